@@ -1,0 +1,19 @@
+<!-- Names the jars that apache_kafka.py runs. Nothing is built from it. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>streameval</groupId>
+  <artifactId>test-broker</artifactId>
+  <version>0</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>4.3.1</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>
