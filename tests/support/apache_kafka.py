@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from tests.support.processes import Process, free_port, is_listening
+from tests.support.processes import Process, free_port
 
 POM = Path(__file__).with_name("kafka-pom.xml")
 CACHE = Path(__file__).parents[2] / ".cache" / "kafka"
@@ -56,15 +56,12 @@ class ApacheKafka:
     ) -> None:
         self._directory = directory.resolve()
         self._settings = settings or {}
-        self._port = port or free_port()
         self._heap = heap
         self._process: Process | None = None
-        self.address = f"127.0.0.1:{self._port}"
+        self.address = f"127.0.0.1:{port or free_port()}"
 
     def start(self) -> None:
         """Return once the broker serves clients."""
-        if is_listening(self._port):
-            raise OSError(f"{self.address} is already in use")
         java = [*JAVA, f"-Xmx{self._heap}", "-cp", classpath()]
         properties = self._write_properties()
         if not (self._directory / "data" / "meta.properties").exists():
@@ -114,7 +111,7 @@ def main() -> None:
     with (
         suppress(KeyboardInterrupt),
         tempfile.TemporaryDirectory(prefix="streameval-kafka-") as directory,
-        ApacheKafka(Path(directory), port=9092) as kafka,
+        ApacheKafka(Path(directory), {"auto.create.topics.enable": "true"}, port=9092) as kafka,
     ):
         print(f"Apache Kafka is at {kafka.address}. Ctrl-C stops it and deletes its data.", flush=True)
         signal.pause()

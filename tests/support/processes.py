@@ -1,10 +1,12 @@
-"""Free ports, waiting, and child processes that do not outlive a test run."""
+"""Free ports, HTTP, waiting, and child processes that do not outlive a test run."""
 
 import signal
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,9 +18,20 @@ def free_port() -> int:
         return listener.getsockname()[1]
 
 
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def http_get(address: str, path: str) -> tuple[int, str]:
+    # Unlike urllib, http.client ignores proxy variables and does not raise on a 404 or 503.
+    with closing(HTTPConnection(address, timeout=30)) as connection:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+
+
+def http_status(address: str, path: str) -> int | None:
+    """None while nothing listens."""
+    try:
+        return http_get(address, path)[0]
+    except ConnectionError:
+        return None
 
 
 def wait_until(condition: Callable[[], T], what: str, timeout_s: float = 60) -> T:

@@ -1,0 +1,97 @@
+"""The installed `streameval` command, run as a user runs it."""
+
+import os
+import subprocess
+import sysconfig
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+
+from tests.support.broker import Broker
+from tests.support.metrics import Metrics
+from tests.support.processes import Process, free_port, http_get, http_status
+
+COMMAND = os.environ.get("STREAMEVAL_TEST_COMMAND") or Path(sysconfig.get_path("scripts")) / "streameval"
+
+
+def run_command(directory: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+    """Run a command that ends by itself. Its `stdout` holds both streams."""
+    return subprocess.run(
+        [COMMAND, *arguments],
+        cwd=directory,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=60,
+    )
+
+
+def config_for(broker: Broker, *monitors: dict[str, Any]) -> dict[str, Any]:
+    return {"kafka": {"brokers": broker.address, "options": broker.options}, "monitors": list(monitors)}
+
+
+def write_config(directory: Path, config: dict[str, Any]) -> str:
+    path = directory / "streameval.yaml"
+    path.write_text(yaml.safe_dump(config))
+    return str(path)
+
+
+class Daemon(Process):
+    """`streameval ARGUMENTS` in `directory`, on a free port. Entering it waits until it answers HTTP."""
+
+    def __init__(self, directory: Path, *arguments: str) -> None:
+        self.address = f"127.0.0.1:{free_port()}"
+        super().__init__(
+            [COMMAND, *arguments, "--listen", self.address], directory / "streameval.log", cwd=directory
+        )
+
+    @classmethod
+    def with_config(cls, directory: Path, config: dict[str, Any]) -> Self:
+        return cls(directory, "run", "--config", write_config(directory, config))
+
+    def __enter__(self) -> Self:
+        self.wait_until(lambda: self.status("/metrics") == 200, "/metrics to answer")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+        assert "Traceback" not in self.log, self.log
+
+    def status(self, path: str) -> int | None:
+        return http_status(self.address, path)
+
+    def metrics_page(self) -> str:
+        status, text = http_get(self.address, "/metrics")
+        assert status == 200, text
+        return text
+
+    def scrape(self) -> Metrics:
+        return Metrics.parse(self.metrics_page())
+
+    def scrape_when(
+        self, condition: Callable[[Metrics], object], what: str, timeout_s: float = 60
+    ) -> Metrics:
+        """The first scrape that meets the condition."""
+        return self.wait_until(lambda: condition(metrics := self.scrape()) and metrics, what, timeout_s)
+
+    def scrape_after(self, events: int, monitor: str) -> Metrics:
+        """The first scrape in which the monitor is ready and has read that many records."""
+        return self.scrape_when(
+            lambda metrics: (
+                metrics.value("ready", monitor=monitor) == 1
+                and metrics.total("events_total", monitor=monitor) >= events
+            ),
+            f"{monitor} to be ready with {events} events",
+        )
+
+    def wait_until_ready(self) -> None:
+        self.wait_until(lambda: self.status("/-/ready") == 200, "/-/ready")
+
+    def log_lines(self, *words: str) -> list[str]:
+        """The lines that hold all the words, in any letter case."""
+        return [line for line in self.log.lower().splitlines() if all(word.lower() in line for word in words)]
+
+    def wait_for_log(self, *words: str) -> str:
+        return self.wait_until(lambda: self.log_lines(*words), f"a log line with {words}")[0]

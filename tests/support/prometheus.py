@@ -1,0 +1,46 @@
+"""A real Prometheus server that scrapes one target."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlencode
+
+import pytest
+import yaml
+
+from tests.support.processes import Process, free_port, http_get, http_status
+
+
+def needs(program: str) -> pytest.MarkDecorator:
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program} on PATH")
+
+
+class Prometheus(Process):
+    def __init__(self, directory: Path, target: str) -> None:
+        self.address = f"127.0.0.1:{free_port()}"
+        job = {"job_name": "streameval", "scrape_interval": "1s", "static_configs": [{"targets": [target]}]}
+        config = directory / "prometheus.yml"
+        config.write_text(yaml.safe_dump({"scrape_configs": [job]}))
+        command = [
+            "prometheus",
+            f"--config.file={config}",
+            f"--storage.tsdb.path={directory / 'prometheus-data'}",
+            f"--web.listen-address={self.address}",
+        ]
+        super().__init__(command, directory / "prometheus.log")
+
+    def __enter__(self) -> Self:
+        self.wait_until(lambda: http_status(self.address, "/-/ready") == 200, "Prometheus to start")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def query(self, expression: str) -> list[tuple[dict[str, Any], float]]:
+        """The labels and value of each series in an instant vector."""
+        status, body = http_get(self.address, f"/api/v1/query?{urlencode({'query': expression})}")
+        assert status == 200, body
+        return [
+            (series["metric"], float(series["value"][1])) for series in json.loads(body)["data"]["result"]
+        ]
