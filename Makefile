@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint kafka bench
+
+demo: .venv/.installed
+	$(BIN)/streameval demo $(ARGS)
+
+test: .venv/.installed-test
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.installed-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+kafka: .venv/.installed
+	$(BIN)/python -m tests.support.apache_kafka
+
+bench: .venv/.installed-test .venv/.installed-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable .
+	@touch $@
+
+# The stem names an extra.
+.venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[$*]'
+	@touch $@ .venv/.installed
