@@ -1,0 +1,61 @@
+"""Measure streameval and its peers on Linux. A wrong count fails the run; a missed goal is only marked."""
+
+import argparse
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks.harness.bench import Bench
+from benchmarks.harness.measure import BenchmarkError
+from benchmarks.harness.report import print_machine
+from benchmarks.harness.topics import Topics
+from benchmarks.scenarios import memory, pairs, quiet
+from tests.support.apache_kafka import ApacheKafka
+
+SCENARIOS = {"pairs": pairs, "memory": memory, "quiet": quiet}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        epilog="scenarios:\n" + "\n".join(f"  {name:8}{each.__doc__}" for name, each in SCENARIOS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("scenarios", nargs="*", metavar="SCENARIO", help="default: all")
+    add("--events", type=int, default=10_000_000, metavar="N", help="default: %(default)s")
+    add("--only", action="append", metavar="CONTENDER", help="of a comparison, run these alone; repeatable")
+    add("--brokers", metavar="ADDR", help="default: start Apache Kafka, which needs java and mvn")
+    add("--repeat", type=int, default=1, metavar="K", help="runs of each contender; the median is shown")
+    add("--keep-topics", action="store_true", help="leave the topics on --brokers, to profile against")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.scenarios) - set(SCENARIOS):
+        parser.error(f"no scenario {', '.join(sorted(unknown))}: choose from {', '.join(SCENARIOS)}")
+    if arguments.events < 1000 or arguments.repeat < 1:
+        parser.error("--events must be at least 1000, and --repeat at least 1")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    brokers = arguments.brokers
+    print_machine(f"Kafka at {brokers}" if brokers else "One Apache Kafka node on the same cores")
+    with ExitStack() as cleanup:
+        if not brokers:
+            directory = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="streameval-kafka-"))
+            settings = {"log.segment.delete.delay.ms": "0"}  # a deleted topic frees its gigabytes at once
+            brokers = cleanup.enter_context(ApacheKafka(Path(directory), settings)).address
+        topics = Topics(brokers, keep=arguments.keep_topics)
+        cleanup.callback(topics.discard)
+        bench = Bench(brokers, topics, arguments.events, arguments.repeat, arguments.only)
+        for name in arguments.scenarios or SCENARIOS:
+            SCENARIOS[name].run(bench)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except BenchmarkError as error:
+        sys.exit(f"Benchmark failed: {error}")

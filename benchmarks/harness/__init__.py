@@ -1,0 +1,1 @@
+"""What every scenario needs: events, topics, measured processes and tables."""

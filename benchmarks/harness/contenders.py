@@ -1,0 +1,98 @@
+"""Programs under measurement. Each is a process that serves streameval's count metrics."""
+
+import ctypes
+import os
+import re
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tests.support.daemon import COMMAND, write_config
+from tests.support.processes import Process, free_port, http_get
+
+REPOSITORY = Path(__file__).parents[2]
+
+
+class Job(NamedTuple):
+    brokers: str
+    topic: str
+    port: int
+    directory: Path
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    command: Callable[[Job], Sequence[str | Path]]
+    most_events: int = sys.maxsize
+
+
+def streameval(**monitor: Any) -> Contender:
+    """The installed command with one monitor, on its defaults but for the keys given."""
+
+    def command(job: Job) -> list[str | Path]:
+        config = {
+            "kafka": {"brokers": job.brokers},
+            "listen": f"127.0.0.1:{job.port}",
+            "monitors": [{"name": "bench", "topic": job.topic, **monitor}],
+        }
+        return [COMMAND, "run", "--config", write_config(job.directory, config)]
+
+    return Contender("streameval", command)
+
+
+def python_peer(module: str) -> Callable[[Job], list[str]]:
+    python = ["env", f"PYTHONPATH={REPOSITORY}", sys.executable]
+    return lambda job: [*python, "-m", module, job.brokers, job.topic, str(job.port)]
+
+
+class Running(Process):
+    """A contender's process. CPU time and memory are read from Linux, at no cost to the process."""
+
+    def __init__(self, contender: Contender, job: Job) -> None:
+        self.name = contender.name
+        self._address = f"127.0.0.1:{job.port}"
+        command = contender.command(job)
+        self.started_at = time.monotonic()
+        super().__init__(command, job.directory / "log", cwd=job.directory)
+        self._cpu_clock = ctypes.c_int()
+        if error := ctypes.CDLL(None).clock_getcpuclockid(self.pid, ctypes.byref(self._cpu_clock)):
+            raise OSError(error, os.strerror(error))
+
+    def cpu_s(self) -> float:
+        """User and system time of all threads, finer than the 10 ms ticks of /proc."""
+        return time.clock_gettime(self._cpu_clock.value)
+
+    def peak_rss_bytes(self) -> int:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) * 1024
+
+    def page(self) -> str:
+        """/metrics, which is empty until the process listens."""
+        if not self.is_running:
+            raise ChildProcessError(f"{self.name} exited:\n{self.log[-4000:]}")
+        try:
+            return http_get(self._address, "/metrics")[1]
+        except ConnectionError:
+            return ""
+
+
+@contextmanager
+def running(contender: Contender, brokers: str, topic: str) -> Iterator[Running]:
+    """In a directory of its own, so that no run finds the state of an earlier one."""
+    with tempfile.TemporaryDirectory(prefix="streameval-bench-") as directory:
+        process = Running(contender, Job(brokers, topic, free_port(), Path(directory)))
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def total(page: str, name: str) -> int:
+    """The sum of one metric's series. Parsing the whole page would take a core from the contender."""
+    return int(sum(map(float, re.findall(rf"\nstreameval_{name}(?:{{.*}})? (\S+)", page))))

@@ -1,0 +1,102 @@
+"""Time a contender through a filled topic, and check what it counted.
+
+The timed stretch runs from the first scrape that shows any events to the first that shows them all.
+A scrape costs a contender milliseconds of CPU, so between those two it is scraped only once a second,
+and whenever its CPU clock stands still: that finds the end to within a tick without slowing the run.
+"""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from benchmarks.harness.contenders import Running, total
+from benchmarks.harness.topics import FilledTopic
+from benchmarks.harness.workload import CELLS, Series
+from tests.support.metrics import Metrics
+
+TICK_S = 0.01
+SCRAPE_EVERY_S = 1.0
+IDLE_SHARE_OF_A_CORE = 0.1
+
+
+class BenchmarkError(Exception):
+    """The run gave no figure that can be trusted."""
+
+
+class Progress(NamedTuple):
+    at_s: float  # since the process started
+    cpu_s: float
+    events: int
+
+
+@dataclass(frozen=True)
+class Result:
+    topic: FilledTopic
+    first: Progress
+    last: Progress
+    peak_rss_bytes: int
+
+    @property
+    def timed_s(self) -> float:
+        return self.last.at_s - self.first.at_s
+
+    @property
+    def events_per_s(self) -> float:
+        return self._timed_events / self.timed_s
+
+    @property
+    def events_per_cpu_s(self) -> float:
+        return self._timed_events / (self.last.cpu_s - self.first.cpu_s)
+
+    @property
+    def _timed_events(self) -> int:
+        if self.first.events > self.last.events / 2:
+            raise BenchmarkError("most events were read before the timing could start: raise --events")
+        return self.last.events - self.first.events
+
+
+def read_through(process: Running, topic: FilledTopic) -> Result:
+    def scrape() -> tuple[Progress, str]:
+        at_s, cpu_s = time.monotonic() - process.started_at, process.cpu_s()
+        page = process.page()
+        progress = Progress(at_s, cpu_s, total(page, "events_total"))
+        if time.time() > topic.filled_at + topic.workload.counts_hold_for_s:
+            raise BenchmarkError(
+                f"{process.name} had read {progress.events:,} of {topic.workload.events:,} events when they "
+                f"began to leave a window: lower --events. Its log ends:\n{process.log[-2000:]}"
+            )
+        return progress, page
+
+    first, page = scrape()
+    while not first.events:
+        time.sleep(TICK_S)
+        first, page = scrape()
+    last = first
+    while last.events < topic.workload.events:
+        _sleep_while_busy(process)
+        last, page = scrape()
+    check_counts(process.name, page, topic.counts)
+    return Result(topic, first, last, process.peak_rss_bytes())
+
+
+def check_counts(name: str, page: str, expected: Counter[Series]) -> None:
+    served: Counter[Series] = Counter()
+    for sample in Metrics.parse(page).samples:
+        if (cell := sample.name.removeprefix("streameval_")) in CELLS:
+            labels = sample.labels
+            served[Series(cell, labels["model"], labels["version"], labels["window"])] += sample.value
+    if wrong := sorted(series for series in served | expected if served[series] != expected[series]):
+        raise BenchmarkError(
+            f"{name} has {len(wrong)} wrong counts: "
+            f"{wrong[0]} is {served[wrong[0]]:,.0f}, not {expected[wrong[0]]:,}"
+        )
+
+
+def _sleep_while_busy(process: Running) -> None:
+    deadline = time.monotonic() + SCRAPE_EVERY_S
+    while time.monotonic() < deadline:
+        cpu_s = process.cpu_s()
+        time.sleep(TICK_S)
+        if process.cpu_s() - cpu_s < IDLE_SHARE_OF_A_CORE * TICK_S:
+            return

@@ -1,0 +1,49 @@
+"""What the peers share: their arguments, and /metrics under streameval's names so one reader checks all."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Protocol
+
+from prometheus_client import CollectorRegistry, start_http_server
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+WINDOWS_S = {"5m": 300, "1h": 3600, "24h": 86400}
+CELL_BY_LABEL_AND_PREDICTION = {
+    (1, 1): "true_positives",
+    (0, 1): "false_positives",
+    (1, 0): "false_negatives",
+    (0, 0): "true_negatives",
+}
+
+
+class Peer(Protocol):
+    events: int
+
+    def consume(self, brokers: str, topic: str) -> None: ...
+
+    def counts(self) -> Mapping[tuple[str, str, str, int, int], float]:
+        """By model, version, window, label and prediction. Called from the HTTP thread."""
+
+
+class Collector:
+    def __init__(self, peer: Peer) -> None:
+        self._peer = peer
+
+    def collect(self) -> Iterator[Metric]:
+        # Read before the counts, so that they hold at least this many events.
+        yield CounterMetricFamily("streameval_events", "Records read", value=self._peer.events)
+        gauges = {
+            cell: GaugeMetricFamily(f"streameval_{name}", name, labels=["model", "version", "window"])
+            for cell, name in CELL_BY_LABEL_AND_PREDICTION.items()
+        }
+        for (model, version, window, label, prediction), count in self._peer.counts().items():
+            gauges[label, prediction].add_metric([model, version, window], count)
+        yield from gauges.values()
+
+
+def serve(peer: Peer) -> None:
+    brokers, topic, port = sys.argv[1:]
+    registry = CollectorRegistry()
+    registry.register(Collector(peer))
+    start_http_server(int(port), "127.0.0.1", registry)
+    peer.consume(brokers, topic)
