@@ -1,0 +1,3 @@
+from streameval.cli import main
+
+main()

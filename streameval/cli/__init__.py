@@ -1,0 +1,42 @@
+"""The command line. Each command is wiring only."""
+
+import logging
+import os
+import signal
+import sys
+from typing import Annotated
+
+from streameval import __version__
+from streameval.errors import ExpectedError
+
+
+def main() -> None:
+    # Imports take a second, and a signal during them is as clean a stop as any.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(0))
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and nothing here uses them
+
+    import typer
+
+    from streameval.cli import demo, run
+
+    def show_version(asked: bool) -> None:
+        if asked:
+            print(f"streameval {__version__}")
+            raise typer.Exit
+
+    def options(version: Annotated[bool, typer.Option("--version", callback=show_version)] = False) -> None:
+        """Live accuracy, precision, recall and F1 of a classifier, from Kafka to Prometheus."""
+
+    app = typer.Typer(
+        callback=options, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True
+    )
+    for command in (run.run, demo.demo):
+        app.command()(command)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("streameval").setLevel(logging.INFO)
+    try:
+        app()
+    except ExpectedError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

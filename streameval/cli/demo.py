@@ -1,0 +1,30 @@
+import logging
+from contextlib import ExitStack
+from typing import Any
+
+import typer
+
+from streameval.cli import options
+from streameval.config import Config, validate
+from streameval.daemon import Daemon
+from streameval.notices import log
+
+
+def demo(listen: options.Listen = None, brokers: options.Brokers = None) -> None:
+    """Watch a simulated fraud model, on an embedded broker unless --brokers names a real one."""
+    # Only the demo needs librdkafka.
+    from streameval.demo import fraud, screen, traffic
+    from streameval.sources.kafka.embedded import EmbeddedBroker
+
+    log.setLevel(logging.WARNING)
+    with ExitStack() as stack:
+        kafka: dict[str, Any] = {"brokers": brokers}
+        if not brokers:
+            embedded = stack.enter_context(EmbeddedBroker())
+            kafka = {"brokers": embedded.address, "options": {"api_version": embedded.API_VERSION}}
+        document = {"kafka": kafka, "monitors": [fraud.MONITOR]} | options.given(listen=listen)
+        daemon = Daemon(validate(Config, document, "the command line"))
+        if brokers:
+            traffic.create_topics(brokers, [fraud.TOPIC])
+        model = stack.enter_context(traffic.Traffic(kafka["brokers"])).model
+        raise typer.Exit(daemon.run(stack.enter_context(screen.Screen(daemon, model)).update))

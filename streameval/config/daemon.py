@@ -1,0 +1,63 @@
+"""The whole config file: the cluster, the listener and the monitors."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, FilePath, SecretStr, model_validator
+
+from streameval.config.monitor import MonitorConfig
+from streameval.config.values import Address, OneOrMore, Section
+
+DEFAULT_LISTEN = "127.0.0.1:10075"
+
+
+def _split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+class KafkaOptions(Section):
+    """Connection settings, under kafka-python's names."""
+
+    api_version: tuple[int, ...] | None = Field(None, min_length=2, max_length=3)
+    client_id: str = "streameval"
+    request_timeout_ms: int = Field(15_000, ge=1000)
+    security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    sasl_plain_username: str | None = None
+    sasl_plain_password: SecretStr | None = None
+    ssl_cafile: FilePath | None = None
+    ssl_certfile: FilePath | None = None
+    ssl_keyfile: FilePath | None = None
+    ssl_crlfile: FilePath | None = None
+    ssl_password: SecretStr | None = None
+    ssl_check_hostname: bool = True
+
+    def for_client(self) -> dict[str, Any]:
+        return {
+            name: value.get_secret_value() if isinstance(value, SecretStr) else value
+            for name, value in self
+            if value is not None
+        }
+
+
+class KafkaConfig(Section):
+    brokers: Annotated[OneOrMore[Address], BeforeValidator(_split_commas)]
+    """One address, or a list."""
+    group: str = Field("streameval", min_length=1)
+    """Progress is committed to GROUP.MONITOR for lag tools, and never read back."""
+    options: KafkaOptions = KafkaOptions()
+
+
+class Config(Section):
+    kafka: KafkaConfig
+    listen: Address = DEFAULT_LISTEN
+    state_dir: Path = Path("streameval-state")
+    monitors: list[MonitorConfig] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        names = [monitor.name for monitor in self.monitors]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"two monitors are named {name!r}")
+        return self

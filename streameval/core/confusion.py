@@ -1,0 +1,130 @@
+"""Figures that are functions of confusion counts. Each equals scikit-learn's; 0/0 is None."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+from streameval.core.keys import NEGATIVE, OTHER, POSITIVE
+
+Figures = dict[str, float | None]
+Cells = dict[tuple[int, int], float]  # by actual and predicted class
+
+Z_95 = 1.959963984540054
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole > 0 else None
+
+
+@dataclass(slots=True)
+class Outcomes:
+    """One class against the rest."""
+
+    tp: float = 0
+    fp: float = 0
+    fn: float = 0
+    tn: float = 0
+
+    def counts(self) -> Figures:
+        return {
+            "true_positives": self.tp,
+            "false_positives": self.fp,
+            "false_negatives": self.fn,
+            "true_negatives": self.tn,
+        }
+
+    def ratios(self) -> Figures:
+        """
+        >>> Outcomes(tp=1, fp=0, fn=3, tn=1).ratios()
+        {'precision': 1.0, 'recall': 0.25, 'f1': 0.4}
+        """
+        return {
+            "precision": ratio(self.tp, self.tp + self.fp),
+            "recall": ratio(self.tp, self.tp + self.fn),
+            "f1": ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn),
+        }
+
+    def intervals(self) -> Figures:
+        return wilson("precision", self.tp, self.fp) | wilson("recall", self.tp, self.fn)
+
+
+def wilson(name: str, hits: float, misses: float) -> Figures:
+    """The 95% Wilson score interval of hits / (hits + misses)."""
+    trials = hits + misses
+    if trials <= 0:
+        return {f"{name}_lower": None, f"{name}_upper": None}
+    share, shift = hits / trials, Z_95**2 / trials
+    centre = (share + shift / 2) / (1 + shift)
+    reach = math.sqrt(shift * (share * (1 - share) + shift / 4)) / (1 + shift)
+    return {
+        f"{name}_lower": centre - reach if hits else 0.0,
+        f"{name}_upper": centre + reach if misses else 1.0,
+    }
+
+
+class Confusion:
+    """A cell with OTHER on one side is half a mistake: it counts only for the class on its other side."""
+
+    def __init__(self, cells: Cells, binary: bool) -> None:
+        self.binary = binary
+        self.classes: dict[int, Outcomes] = defaultdict(Outcomes)
+        if binary:
+            self.classes.update({NEGATIVE: Outcomes(), POSITIVE: Outcomes()})
+        for (actual, predicted), amount in cells.items():
+            if actual == predicted:
+                self.classes[actual].tp += amount
+                continue
+            if actual != OTHER:
+                self.classes[actual].fn += amount
+            if predicted != OTHER:
+                self.classes[predicted].fp += amount
+        self.right = sum(one.tp for one in self.classes.values())
+        self.wrong = sum(one.fn for one in self.classes.values())
+        self.total = self.right + self.wrong
+        for one in self.classes.values():
+            one.tn = max(0, self.total - one.tp - one.fp - one.fn)
+
+    def headline(self) -> Figures:
+        """Accuracy; and precision, recall and F1 of the positive class, or their macro averages."""
+        ratios = self.classes[POSITIVE].ratios() if self.binary else self._averages(by_support=False)
+        return {"accuracy": ratio(self.right, self.total)} | ratios
+
+    def figures(self) -> Figures:
+        figures = self.headline() | wilson("accuracy", self.right, self.wrong) | self._agreement()
+        if self.binary:
+            positive = self.classes[POSITIVE]
+            return (
+                figures
+                | positive.intervals()
+                | {"specificity": ratio(positive.tn, positive.tn + positive.fp)}
+            )
+        return figures | {
+            f"weighted_{name}": value for name, value in self._averages(by_support=True).items()
+        }
+
+    def _averages(self, by_support: bool) -> Figures:
+        sums, total = dict.fromkeys(("precision", "recall", "f1"), 0.0), 0.0
+        for one in self.classes.values():
+            weight = one.tp + one.fn if by_support else 1
+            total += weight
+            for name, value in one.ratios().items():
+                sums[name] += weight * (value or 0)
+        return {name: ratio(value, total) for name, value in sums.items()}
+
+    def _agreement(self) -> Figures:
+        # Sums of products of counts, not differences of squares, which cancel when one class is rare.
+        above_chance = by_chance = actual_spread = predicted_spread = 0.0
+        recalls = []
+        for one in self.classes.values():
+            actual, predicted = one.tp + one.fn, one.tp + one.fp
+            above_chance += one.tp * one.tn - one.fp * one.fn
+            by_chance += actual * (one.fn + one.tn)
+            actual_spread += actual * (one.fp + one.tn)
+            predicted_spread += predicted * (one.fn + one.tn)
+            if actual:
+                recalls.append(one.tp / actual)
+        return {
+            "balanced_accuracy": ratio(sum(recalls), len(recalls)),
+            "mcc": ratio(above_chance, math.sqrt(actual_spread * predicted_spread)),
+            "kappa": ratio(above_chance, by_chance),
+        }

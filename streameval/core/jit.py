@@ -1,0 +1,103 @@
+"""Numba set-up, and the three machine operations that kernels cannot write in Python."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile with bounds checks and without an allocator: callers pass in the output arrays."""
+    return cast(Function, numba.njit(cache=True, boundscheck=True, _nrt=False, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """For the small helpers of kernels, where passing arrays would cost more than the work."""
+    return cast(
+        Function, numba.njit(boundscheck=True, _nrt=False, forceinline=True, error_model="numpy")(function)
+    )
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+
+def _load_word(_: Any, data: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, data, *args)
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return types.int64(data, types.int64), generate
+
+
+def _copy(_: Any, target: Any, to: Any, source: Any, start: Any, length: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        destination = _address(context, builder, target, args[0], args[1])
+        cgutils.raw_memcpy(
+            builder, destination, _address(context, builder, source, args[2], args[3]), args[4], 1
+        )
+
+    return types.void(target, types.int64, source, types.int64, types.int64), generate
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return types.void(array, types.int64), generate
+
+
+_unchecked_load_word = intrinsic(_load_word)
+_unchecked_copy = intrinsic(_copy)
+prefetch = intrinsic(_prefetch)  # a hint to the cache, which cannot fault
+
+
+@inlined
+def byte_at(data: Any, at: int) -> int:
+    """As a signed integer: Numba turns a mix of signed and unsigned ones into floats."""
+    byte: int = numba.int64(data[at])
+    return byte
+
+
+@inlined
+def load_bytes(data: Any, at: int, length: int) -> int:
+    """Up to 8 bytes of `data`, the first in the lowest bits."""
+    if 0 <= at <= len(data) - 8:
+        word: int = _unchecked_load_word(data, at)
+        return word if length >= 8 else word & ((1 << 8 * length) - 1)
+    word = 0
+    for i in range(min(length, 8)):
+        word |= byte_at(data, at + i) << 8 * i
+    return word
+
+
+@inlined
+def copy_bytes(target: Any, to: int, source: Any, start: int, length: int) -> None:
+    if min(to, start, length) < 0 or to + length > len(target) or start + length > len(source):
+        raise IndexError("copy out of bounds")
+    _unchecked_copy(target, to, source, start, length)
+
+
+@inlined
+def big_endian(data: Any, at: int, length: int) -> int:
+    value = 0
+    for i in range(length):
+        value = value << 8 | byte_at(data, at + i)
+    return value
+
+
+@inlined
+def scramble(word: int) -> int:
+    """A one-to-one mix in which every input bit moves every output bit (SplitMix64's finaliser)."""
+    word = (word ^ (word >> 30 & 0x3FFFFFFFF)) * -0x40A7B892E31B1A47
+    word = (word ^ (word >> 27 & 0x1FFFFFFFFF)) * -0x6B2FB644ECCEEE15
+    return word ^ (word >> 31 & 0x1FFFFFFFF)

@@ -1,0 +1,55 @@
+"""
+Time windows: buckets of tallies, and their running total.
+
+        now - length                                     now
+    |----:---|--------|--------|--- ... ---|--------|-----:--|
+     oldest bucket                                   newest bucket
+
+A bucket covers [start, start + step) and stays while any part of it is at or after `now - length`.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from streameval.core.columns import NEVER, Array
+from streameval.core.tally import Tally
+
+STEPS = 60
+
+
+@dataclass(frozen=True)
+class WindowSpec:
+    name: str
+    length_ms: int = 0  # of a time window
+    size: int = 0  # of a count window
+
+
+class TimeWindow:
+    def __init__(self, length_ms: int, since_ms: int = NEVER) -> None:
+        self.length_ms = length_ms
+        self.step_ms = max(1, length_ms // STEPS)
+        self.since_ms = since_ms  # earlier pairs were never offered, so they cannot be taken out either
+        self.buckets: dict[int, Tally] = {}
+        self.total = Tally()
+
+    def _oldest_start(self, now_ms: int) -> int:
+        return (now_ms - self.length_ms) // self.step_ms * self.step_ms
+
+    def edges(self, now_ms: int) -> Array:
+        """Pairs between two neighbouring edges all meet the same fate here."""
+        return np.append(np.arange(self._oldest_start(now_ms), now_ms + 1, self.step_ms), self.since_ms)
+
+    def update(self, arrivals: Iterable[tuple[int, Tally]], now_ms: int) -> None:
+        oldest = self._oldest_start(now_ms)
+        expired = [self.buckets.pop(start) for start in list(self.buckets) if start < oldest]
+        by_bucket = defaultdict(list)
+        for time, tally in arrivals:
+            if time >= max(oldest, self.since_ms):
+                by_bucket[time - time % self.step_ms].append(tally)
+        added = {start: Tally.sum(tallies) for start, tallies in by_bucket.items()}
+        for start, tally in added.items():
+            self.buckets[start] = Tally.sum([self.buckets.get(start, Tally()), tally])
+        self.total = Tally.sum([self.total, *added.values()], expired)

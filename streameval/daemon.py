@@ -1,0 +1,72 @@
+"""The process: a worker for each monitor, the HTTP server, and signals."""
+
+import ctypes
+import platform
+import signal
+import threading
+from collections.abc import Callable
+
+from streameval.config import Config
+from streameval.notices import log
+from streameval.outputs.routes import Routes
+from streameval.outputs.server import Server
+from streameval.status import Status
+from streameval.worker import Worker
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+def reuse_freed_memory() -> None:
+    """glibc gives each large buffer back to the kernel, and the next batch pays for its pages again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 16 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+        mallopt(_M_ARENA_MAX, 1)
+
+
+class Daemon:
+    def __init__(self, config: Config) -> None:
+        reuse_freed_memory()
+        self.workers = [Worker(config.kafka, monitor) for monitor in config.monitors]
+        self.server = Server(config.listen, Routes(self))
+        self._stop = threading.Event()
+        self._crashed = False
+
+    @property
+    def healthy(self) -> bool:
+        return all(worker.healthy for worker in self.workers)
+
+    @property
+    def ready(self) -> bool:
+        return all(worker.ready for worker in self.workers)
+
+    def statuses(self) -> list[Status]:
+        return [worker.status() for worker in self.workers]
+
+    def run(self, each_second: Callable[[], None] = lambda: None) -> int:
+        """Until SIGTERM or Ctrl-C. Returns the exit status."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: self._stop.set())
+        threads = [threading.Thread(target=self._work, args=[worker]) for worker in self.workers]
+        for thread in threads:
+            thread.start()
+        try:
+            with self.server:
+                log.info("serving %s/metrics", self.server.url)
+                while not self._stop.wait(1):
+                    each_second()
+        finally:
+            self._stop.set()
+            for thread in threads:
+                thread.join()
+        return int(self._crashed)
+
+    def _work(self, worker: Worker) -> None:
+        try:
+            worker.run(self._stop)
+        except Exception:
+            # Frozen figures would look healthy, so the whole process goes.
+            log.exception("%s: stopping after an internal error", worker.config.name)
+            self._crashed = True
+            self._stop.set()

@@ -1,0 +1,1 @@
+"""A simulated fraud model, and its traffic to Kafka."""

@@ -1,0 +1,51 @@
+"""The demo's live table."""
+
+import time
+from types import TracebackType
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from streameval.core.results import results
+from streameval.daemon import Daemon
+from streameval.demo.fraud import FraudModel
+from streameval.durations import now_ms
+from streameval.outputs.terminal import quality_table
+
+PLAIN_EVERY_SECONDS = 5
+
+
+class Screen:
+    """Redraws in place on a terminal, and prints now and then anywhere else."""
+
+    def __init__(self, daemon: Daemon, model: FraudModel) -> None:
+        self._daemon, self._model = daemon, model
+        self._console = Console()
+        self._live = Live(console=self._console, auto_refresh=False)
+        self._print_at = 0.0
+
+    def __enter__(self) -> "Screen":
+        self._live.start()
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._live.stop()
+
+    def update(self) -> None:
+        if self._console.is_terminal:
+            self._live.update(self._view(), refresh=True)
+        elif self._daemon.ready and time.monotonic() >= self._print_at:
+            self._print_at = time.monotonic() + PLAIN_EVERY_SECONDS
+            self._console.print(self._view())
+
+    def _view(self) -> Group:
+        status = self._daemon.statuses()[0]
+        if not self._daemon.ready:
+            story = Text(status.problem or "Reading the history. The first start compiles for a few seconds.")
+        elif self._model.broken(now_ms()):
+            story = Text("A new kind of fraud is getting past the model: watch recall.", "bold red")
+        else:
+            story = Text("The model is healthy.", "green")
+        footer = Text(f"{self._daemon.server.url}/metrics    Ctrl-C stops", "dim")
+        return Group(quality_table(results(status.snapshot)), story, footer)

@@ -1,0 +1,69 @@
+"""What a source hands to a format, and what a format hands to the normaliser."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from streameval.core.columns import Array
+from streameval.events.cells import Cells
+
+
+class Reason(StrEnum):
+    """Why an event was rejected: the values of the `reason` label."""
+
+    MALFORMED = "malformed"
+    TOO_LARGE = "too_large"
+    CORRUPT_BATCH = "corrupt_batch"
+    MISSING_LABEL = "missing_label"
+    MISSING_PREDICTION = "missing_prediction"
+    UNKNOWN_CLASS = "unknown_class"
+    BAD_SCORE = "bad_score"
+    BAD_MODEL = "bad_model"
+    BAD_TIMESTAMP = "bad_timestamp"
+    FUTURE_TIMESTAMP = "future_timestamp"
+    CLASS_LIMIT = "class_limit"
+    MODEL_LIMIT = "model_limit"
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Rows of a batch that cannot be counted, all for one cause."""
+
+    reason: Reason
+    rows: Array
+    cause: str
+    field: str = ""
+
+
+@dataclass(frozen=True)
+class Records:
+    """Kafka records of one topic. Keys and values are spans of `data`; a null one has the length -1."""
+
+    topic: str
+    data: Array
+    partitions: Array
+    offsets: Array
+    times_ms: Array
+    key_starts: Array
+    key_lengths: Array
+    value_starts: Array
+    value_lengths: Array
+    ends: Array  # a record's headers lie between its value and its end
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+
+@dataclass
+class RawBatch:
+    """Rows whose fields have been found but not yet understood."""
+
+    source: str  # a topic or a file
+    partitions: Array
+    offsets: Array  # or line numbers
+    times_ms: Array | None  # Kafka timestamps
+    cells: dict[str, Cells]  # by field path
+    present: Array  # False for tombstones
+    faults: list[Fault] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.offsets)

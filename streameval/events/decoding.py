@@ -1,0 +1,38 @@
+"""From Kafka records to raw columns, for paths into values, keys and headers."""
+
+from collections.abc import Iterable
+
+from streameval.events.batch import RawBatch, Records
+from streameval.events.cells import Cells
+from streameval.events.formats.json import JsonFormat
+from streameval.events.paths import parse_path
+from streameval.events.varint import header_cells
+
+
+class RecordDecoder:
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = {text: parse_path(text) for text in paths}
+        self._values = JsonFormat([steps for part, steps in self._paths.values() if part == "value"])
+        in_keys = [steps for part, steps in self._paths.values() if part == "key" and steps]
+        self._keys = JsonFormat(in_keys) if in_keys else None
+
+    def decode(self, records: Records) -> RawBatch:
+        in_values, faults = self._values.decode(records.data, records.value_starts, records.value_lengths)
+        # An unreadable key only leaves its fields missing.
+        in_keys = (
+            self._keys.decode(records.data, records.key_starts, records.key_lengths)[0] if self._keys else {}
+        )
+        cells = {}
+        for text, (part, steps) in self._paths.items():
+            if part == "value":
+                cells[text] = in_values[steps]
+            elif part == "header":
+                cells[text] = header_cells(records, steps[0])
+            elif steps:
+                cells[text] = in_keys[steps]
+            else:
+                cells[text] = Cells.of_spans(records.data, records.key_starts, records.key_lengths)
+        present = records.value_lengths >= 0
+        return RawBatch(
+            records.topic, records.partitions, records.offsets, records.times_ms, cells, present, faults
+        )

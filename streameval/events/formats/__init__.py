@@ -1,0 +1,1 @@
+"""Each format finds the values at some field paths in many payloads at once."""

@@ -1,0 +1,40 @@
+"""Field paths: where in a record a value is."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+MAX_STEPS = 16
+
+
+class Path(NamedTuple):
+    part: Literal["value", "key", "header"]
+    steps: tuple[str, ...]
+
+
+def parse_path(text: str) -> Path:
+    """
+    >>> parse_path(r"$key.user\\.id.0")
+    Path(part='key', steps=('user.id', '0'))
+    """
+    if text.startswith("$header.") and text != "$header.":
+        return Path("header", (text.removeprefix("$header."),))
+    steps = tuple(step.replace("\\.", ".") for step in re.split(r"(?<!\\)\.", text))
+    if "" in steps or len(steps) > MAX_STEPS or steps[0] in ("$", "$header", "$headers", "$value"):
+        raise ValueError(f"{text!r} is not a field path: write a.b.0, $key, $key.PATH or $header.NAME")
+    return Path("key", steps[1:]) if steps[0] == "$key" else Path("value", steps)
+
+
+def child(value: Any, step: str) -> Any:
+    """None when there is no such member or element."""
+    if type(value) is dict:
+        return value.get(step)
+    if type(value) is list and step.isdecimal() and int(step) < len(value):
+        return value[int(step)]
+    return None
+
+
+def follow(values: list[Any], steps: Sequence[str]) -> list[Any]:
+    for step in steps:
+        values = [child(value, step) for value in values]
+    return values

@@ -1,0 +1,41 @@
+"""Event times: ISO 8601, or Unix times in any of four units."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from streameval.core.columns import Array
+from streameval.events.cells import TEXT, Cells
+
+UNREADABLE = -1
+
+_EPOCH = datetime(1970, 1, 1)
+_EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+# Seconds below 1e11 reach the year 5138, and each finer unit from there on begins in 1973.
+_UNIT_STARTS = np.array([1e11, 1e14, 1e17])
+_PER_SECOND = np.array([1, 1e3, 1e6, 1e9])
+
+
+def times_ms(cells: Cells) -> Array:
+    """Unix milliseconds; negative where a cell holds no time since 1970."""
+    texts = np.flatnonzero(cells.kinds == TEXT)
+    times = np.full(len(cells), UNREADABLE)
+    times[texts] = [_iso_ms(text) for text in cells.texts(texts)] if len(texts) else []
+    rest = np.flatnonzero(times < 0)
+    numbers = cells.take(rest).numbers()
+    usable = (numbers >= 0) & (numbers < 1e20)
+    numbers = numbers[usable]
+    # Half a microsecond makes up for a float that falls just short of its millisecond.
+    times[rest[usable]] = numbers * 1e3 / _PER_SECOND[np.searchsorted(_UNIT_STARTS, numbers, "right")] + 5e-4
+    return times
+
+
+def _iso_ms(text: str) -> int:
+    try:
+        if text.replace(".", "").isdecimal():
+            return UNREADABLE
+        moment = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        return UNREADABLE
+    return (moment - (_EPOCH_UTC if moment.tzinfo else _EPOCH)) // _MILLISECOND

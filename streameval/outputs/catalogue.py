@@ -1,0 +1,74 @@
+"""Every metric there is. A test holds docs/metrics.md to this table."""
+
+from dataclasses import dataclass
+
+PREFIX = "streameval_"
+
+MONITOR = ("monitor",)
+QUALITY = (*MONITOR, "model", "version", "window")
+CLASS = (*QUALITY, "class")
+
+
+@dataclass(frozen=True)
+class Metric:
+    labels: tuple[str, ...]
+    help: str
+
+
+def _each(labels: tuple[str, ...], **helps: str) -> dict[str, Metric]:
+    return {name: Metric(labels, text) for name, text in helps.items()}
+
+
+def _intervals(labels: tuple[str, ...], *names: str) -> dict[str, Metric]:
+    return {
+        f"{name}_{end}": Metric(labels, f"{end.title()} end of the 95% Wilson interval of {name}.")
+        for name in names
+        for end in ("lower", "upper")
+    }
+
+
+METRICS = {
+    **_each(
+        QUALITY,
+        accuracy="Share of pairs whose prediction equals the label.",
+        precision="Precision of the positive class, or the macro average for multiclass.",
+        recall="Recall of the positive class, or the macro average for multiclass.",
+        f1="F1 of the positive class, or the macro average for multiclass.",
+        window_pairs="Pairs in the window.",
+        weighted_precision="Precision averaged over classes by their support (multiclass).",
+        weighted_recall="Recall averaged over classes by their support (multiclass).",
+        weighted_f1="F1 averaged over classes by their support (multiclass).",
+        balanced_accuracy="Mean recall of the classes that occur as labels.",
+        specificity="Recall of the negative class (binary).",
+        mcc="Matthews correlation coefficient.",
+        kappa="Cohen's kappa.",
+    ),
+    **_intervals(QUALITY, "accuracy", "precision", "recall"),
+    **_each(
+        CLASS,
+        true_positives="Pairs labelled and predicted as the class.",
+        false_positives="Pairs predicted as the class but labelled otherwise.",
+        false_negatives="Pairs labelled as the class but predicted otherwise.",
+        true_negatives="Pairs neither labelled nor predicted as the class.",
+        class_precision="Precision of one class (multiclass).",
+        class_recall="Recall of one class (multiclass).",
+        class_f1="F1 of one class (multiclass).",
+    ),
+    **_intervals(CLASS, "class_precision", "class_recall"),
+    **_each(
+        (*QUALITY, "actual", "predicted"),
+        confusion="A cell of the confusion matrix (multiclass, to 20 classes).",
+    ),
+    **_each(
+        MONITOR,
+        events_total="Records read, whatever became of them.",
+        last_pair_timestamp_seconds="Time of the newest pair.",
+        lag_records="Committed records not yet read, as of the last fetch.",
+        kafka_up="1 while every broker that the monitor needs answers.",
+        ready="1 once the monitor has caught up for the first time.",
+        withheld_series="Series left out of this scrape because of limits.series.",
+    ),
+    **_each((*MONITOR, "reason"), rejected_events_total="Events that could not be counted."),
+    **_each((*MONITOR, "topic"), topic_readable="1 while the topic exists and may be read."),
+    **_each(("version",), build_info="Always 1; the label is streameval's version."),
+}

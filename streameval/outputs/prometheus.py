@@ -1,0 +1,92 @@
+"""The collector behind /metrics."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+import prometheus_client
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from streameval import __version__
+from streameval.core.confusion import Figures
+from streameval.core.results import Result, results
+from streameval.outputs.catalogue import METRICS, PREFIX
+from streameval.status import Status
+
+Sample = tuple[str, tuple[str, ...], float]  # name, label values, value
+
+
+class Collector:
+    def __init__(self, statuses: Callable[[], list[Status]]) -> None:
+        self._statuses = statuses
+
+    def collect(self) -> Iterator[Metric]:
+        samples: dict[str, list[tuple[tuple[str, ...], float]]] = defaultdict(list)
+        samples["build_info"].append(((__version__,), 1))
+        for status in self._statuses():
+            for name, labels, value in _samples(status):
+                samples[name].append((labels, value))
+        for name, metric in METRICS.items():
+            if name in samples:
+                kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+                family = kind(PREFIX + name, metric.help, labels=metric.labels)
+                for labels, value in samples[name]:
+                    family.add_metric(labels, value)
+                yield family
+
+
+def registry(statuses: Callable[[], list[Status]]) -> prometheus_client.CollectorRegistry:
+    private = prometheus_client.CollectorRegistry(auto_describe=False)
+    private.register(Collector(statuses))
+    prometheus_client.ProcessCollector(registry=private)
+    return private
+
+
+def _samples(status: Status) -> Iterator[Sample]:
+    monitor = status.config.name
+    scored = [((monitor, one.model, one.version, one.window), one) for one in results(status.snapshot)]
+    room, withheld = status.config.limits.series, 0
+    # A tier goes whole or not at all, so that no sum over classes is silently short.
+    for tier in _TIERS:
+        samples = [sample for labels, result in scored for sample in tier(labels, result, status)]
+        if len(samples) <= room or tier is _headline:
+            room -= len(samples)
+            yield from samples
+        else:
+            withheld += len(samples)
+    if withheld:
+        status.notices.warn(
+            "series",
+            f"{withheld:,} series of detail are withheld, past the limit of {status.config.limits.series:,}. "
+            "Is there a score in a class field, or an id in the model field? If not, raise `limits.series`.",
+            every_seconds=3600,
+        )
+    for name, value in (status.health | {"withheld_series": withheld}).items():
+        series = value if isinstance(value, dict) else {(): value}
+        yield from ((name, (monitor, *labels), one) for labels, one in series.items() if one is not None)
+
+
+def _defined(labels: tuple[str, ...], figures: Figures) -> Iterable[Sample]:
+    return [(name, labels, value) for name, value in figures.items() if value is not None]
+
+
+def _headline(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[Sample]:
+    yield from _defined(labels, result.figures)
+    if status.config.binary:
+        yield from _each_class(labels, result)
+
+
+def _classes(labels: tuple[str, ...], result: Result, status: Status) -> Iterable[Sample]:
+    return () if status.config.binary else _each_class(labels, result)
+
+
+def _each_class(labels: tuple[str, ...], result: Result) -> Iterator[Sample]:
+    for name, figures in result.classes.items():
+        yield from _defined((*labels, name), figures)
+
+
+def _confusion(labels: tuple[str, ...], result: Result, status: Status) -> Iterable[Sample]:
+    cells = {} if status.config.binary else result.confusion
+    return [("confusion", (*labels, *cell), amount) for cell, amount in cells.items()]
+
+
+_TIERS = (_headline, _classes, _confusion)  # most important first

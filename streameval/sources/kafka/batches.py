@@ -1,0 +1,202 @@
+"""
+Record batches (message format 2) to columns, without an object for any record.
+
+A fetch may begin in the middle of a batch and end with part of one. Compaction leaves holes between
+offsets and batches without records.
+"""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+
+import crc32c
+import numpy as np
+
+from streameval.core.columns import Array
+from streameval.core.jit import big_endian, copy_bytes, inlined, kernel
+from streameval.events.batch import Records
+from streameval.events.varint import read_span, read_varint
+from streameval.sources.kafka.compression import decompress_into
+
+MAX_BATCH_BYTES = 64 << 20  # once decompressed
+YIELD_BYTES = 4 << 20
+HEADER_BYTES = 61
+MIN_RECORD_BYTES = 7
+CRC_FROM = 21
+
+# The columns of a table of batches. START and END span a whole batch in a fetch, or its records in the arena.
+START, END, BASE_OFFSET, NEXT_OFFSET, CRC, ATTRIBUTES, BASE_TIME, MAX_TIME, PRODUCER, COUNT = range(10)
+PARTITION, FROM_OFFSET = 10, 11
+CODEC_BITS, LOG_APPEND_TIME, TRANSACTIONAL, CONTROL = 0x7, 0x8, 0x10, 0x20
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A batch that had to be passed over."""
+
+    topic: str
+    partition: int
+    offset: int
+    count: int
+    cause: str
+
+
+class Fetched:
+    """One partition's answer to a fetch. `batches` lists those that hold committed records."""
+
+    def __init__(self, partition: int, offset: int, data: bytes, aborted: Sequence[tuple[int, int]]) -> None:
+        """`aborted` has the first offset and the producer id of each aborted transaction."""
+        self.data = np.frombuffer(data, np.uint8)
+        table = np.empty((len(data) // 26 + 1, 12), np.int64)  # the oldest format's messages are that short
+        table = table[: _scan_headers(self.data, table)]
+        table[:, PARTITION], table[:, FROM_OFFSET] = partition, offset
+        self.next_offset = int(table[:, NEXT_OFFSET].max(initial=offset))
+        self.time_ms = int(np.sort(table[:, MAX_TIME])[(len(table) - 1) // 2]) if len(table) else None
+        wanted = (
+            (table[:, NEXT_OFFSET] > offset) & (table[:, ATTRIBUTES] & CONTROL == 0) & (table[:, COUNT] != 0)
+        )
+        self.batches = table[wanted & _committed(table, aborted) if aborted else wanted]
+
+
+def _committed(table: Array, aborted: Sequence[tuple[int, int]]) -> Array:
+    """An aborted transaction runs from its first offset to its producer's next control batch."""
+    upcoming, aborting, committed = sorted(aborted, reverse=True), set(), []
+    for next_offset, attributes, producer in table[:, [NEXT_OFFSET, ATTRIBUTES, PRODUCER]].tolist():
+        while upcoming and upcoming[-1][0] < next_offset:
+            aborting.add(upcoming.pop()[1])
+        if attributes & CONTROL:
+            aborting.discard(producer)
+        committed.append(not (attributes & TRANSACTIONAL and producer in aborting))
+    return np.array(committed, np.bool_)
+
+
+class Unpacker:
+    """Lays the records of many batches side by side in one reused arena, and indexes them."""
+
+    def __init__(self) -> None:
+        self._arena = np.empty(YIELD_BYTES + MAX_BATCH_BYTES, np.uint8)  # untouched pages take no memory
+
+    def unpack(self, topic: str, fetches: Sequence[Fetched]) -> Iterator[Records | Unreadable]:
+        """Each `Records` is valid until the next item is asked for."""
+        tables, size = [], 0
+        for fetched in fetches:
+            table = yield from _sound_batches(topic, fetched)
+            while len(table):
+                done, size = self._lay_out(fetched.data, table, size)
+                tables.append(table[:done])
+                table = table[done:]
+                if size >= YIELD_BYTES:
+                    yield from self._index(topic, np.concatenate(tables), size)
+                    tables, size = [], 0
+        if tables:
+            yield from self._index(topic, np.concatenate(tables), size)
+
+    def _lay_out(self, data: Array, table: Array, size: int) -> tuple[int, int]:
+        """Move batches to the arena until it is full enough, and point their rows there."""
+        row, source, arena = 0, data.data, self._arena.data
+        while row < len(table) and size < YIELD_BYTES:
+            if codec := table.item(row, ATTRIBUTES) & CODEC_BITS:
+                compressed = source[table.item(row, START) + HEADER_BYTES : table.item(row, END)]
+                table[row, START] = size
+                size += decompress_into(codec, compressed, arena[size : size + MAX_BATCH_BYTES]) or 0
+                table[row, END] = size
+                row += 1
+            else:
+                row, size = _copy_plain(data, table, row, self._arena, size)
+        return row, size
+
+    def _index(self, topic: str, table: Array, size: int) -> Iterator[Records | Unreadable]:
+        columns = np.empty((8, min(table[:, COUNT].clip(0).sum(), size // MIN_RECORD_BYTES)), np.int64)
+        broken = np.zeros(len(table), np.bool_)
+        count = _split_records(self._arena[:size], table, columns, broken)
+        for batch in table[broken]:
+            yield _unreadable(topic, batch, "its records are damaged, or take more than 64 MB decompressed")
+        if count:
+            yield Records(topic, self._arena[:size], *columns[:, :count])
+
+
+def _sound_batches(topic: str, fetched: Fetched) -> Generator[Unreadable, None, Array]:
+    table, view, checksum = fetched.batches, fetched.data.data, crc32c.crc32c
+    spans = zip((table[:, START] + CRC_FROM).tolist(), table[:, END].tolist(), strict=True)
+    sound = table[:, CRC] == [checksum(view[start:end], 0, 0) for start, end in spans]
+    for batch in table[~sound]:
+        old = batch[CRC] < 0
+        yield _unreadable(
+            topic, batch, "it is in a format from before Kafka 0.11" if old else "its CRC is wrong"
+        )
+    return np.asarray(table[sound])
+
+
+def _unreadable(topic: str, batch: Array, cause: str) -> Unreadable:
+    offset = int(max(batch[BASE_OFFSET], batch[FROM_OFFSET]))
+    count = max(1, min(int(batch[COUNT]), int(batch[NEXT_OFFSET]) - offset))
+    return Unreadable(topic, int(batch[PARTITION]), offset, count, cause)
+
+
+@kernel
+def _scan_headers(data: Array, table: Array) -> int:
+    """Fill a row of `table` for each whole batch, and return how many there are."""
+    at = row = 0
+    while at + 12 <= len(data):
+        end = at + 12 + big_endian(data, at + 8, 4)
+        if end > len(data) or end < at + 26:
+            break
+        batch = table[row]
+        batch[START], batch[END], batch[BASE_OFFSET] = at, end, big_endian(data, at, 8)
+        if data[at + 16] == 2 and end >= at + HEADER_BYTES:
+            batch[CRC], batch[ATTRIBUTES] = big_endian(data, at + 17, 4), big_endian(data, at + 21, 2)
+            batch[NEXT_OFFSET] = batch[BASE_OFFSET] + big_endian(data, at + 23, 4) + 1
+            batch[BASE_TIME], batch[MAX_TIME] = big_endian(data, at + 27, 8), big_endian(data, at + 35, 8)
+            batch[PRODUCER], batch[COUNT] = big_endian(data, at + 43, 8), big_endian(data, at + 57, 4)
+        else:
+            batch[CRC], batch[ATTRIBUTES], batch[NEXT_OFFSET] = -1, 0, batch[BASE_OFFSET] + 1
+            batch[BASE_TIME], batch[MAX_TIME], batch[PRODUCER], batch[COUNT] = -1, -1, -1, 1
+        at, row = end, row + 1
+    return row
+
+
+@kernel
+def _copy_plain(data: Array, table: Array, row: int, arena: Array, size: int) -> tuple[int, int]:
+    """Copy the records of uncompressed batches from `row` on. Returns the next row and the arena's size."""
+    while row < len(table) and size < YIELD_BYTES and not table[row, ATTRIBUTES] & CODEC_BITS:
+        start = table[row, START] + HEADER_BYTES
+        length = table[row, END] - start if table[row, END] - start <= MAX_BATCH_BYTES else 0
+        copy_bytes(arena, size, data, start, length)
+        table[row, START], table[row, END] = size, size + length
+        row, size = row + 1, size + length
+    return row, size
+
+
+@inlined
+def _split_batch(data: Array, batch: Array, columns: Array, row: int) -> int:
+    """Returns the next row, or -1 if the batch is not exactly as many whole records as it claims."""
+    at, limit = batch[START], batch[END]
+    for _ in range(batch[COUNT]):
+        at, length, end = read_span(data, at, limit)
+        if length < MIN_RECORD_BYTES - 1:
+            return -1
+        time_delta, at = read_varint(data, at + 1, end)
+        offset_delta, at = read_varint(data, at, end)
+        key_start, key_length, at = read_span(data, at, end)
+        value_start, value_length, at = read_span(data, at, end)
+        if at >= end:
+            return -1
+        at = end
+        if batch[BASE_OFFSET] + offset_delta >= batch[FROM_OFFSET]:
+            appended = batch[ATTRIBUTES] & LOG_APPEND_TIME
+            columns[0, row], columns[1, row] = batch[PARTITION], batch[BASE_OFFSET] + offset_delta
+            columns[2, row] = batch[MAX_TIME] if appended else batch[BASE_TIME] + time_delta
+            columns[3, row], columns[4, row] = key_start, key_length
+            columns[5, row], columns[6, row], columns[7, row] = value_start, value_length, end
+            row += 1
+    return row if at == limit else -1
+
+
+@kernel
+def _split_records(data: Array, table: Array, columns: Array, broken: Array) -> int:
+    """`columns` gets the array fields of `Records`, in order. Returns the number of records."""
+    row = 0
+    for number in range(len(table)):
+        next_row = _split_batch(data, table[number], columns, row)
+        broken[number] = next_row < 0
+        row = max(row, next_row)
+    return row

@@ -1,0 +1,129 @@
+"""Which partitions a monitor reads, and how far it has come in each."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from streameval.core.columns import NEVER
+from streameval.notices import Notices
+from streameval.sources.kafka.cluster import EARLIEST, LATEST, MAX_TIMESTAMP, Cluster, Place, TopicInfo
+from streameval.sources.kafka.diagnosis import explain_topic
+from streameval.sources.kafka.wire import Address
+
+
+@dataclass(eq=False)
+class Partition:
+    topic: str
+    number: int
+    topic_id: UUID | None = None
+    leader: Address | None = None
+    offset: int | None = None  # the next to read
+    lost_offset: int | None = None  # where reading stood when Kafka no longer had that offset
+    end: int | None = None  # of the committed records, at the last fetch
+    first_end: int | None = None  # the partition has caught up once this is reached
+    fetching: bool = False
+    served_at: float = 0.0
+
+    @property
+    def place(self) -> Place:
+        return self.topic, self.number
+
+    @property
+    def behind(self) -> bool:
+        return self.end is None or self.offset is None or self.offset < self.end
+
+    @property
+    def caught_up(self) -> bool:
+        return self.offset is not None and self.first_end is not None and self.offset >= self.first_end
+
+
+def by_leader(partitions: Iterable[Partition]) -> dict[Address, list[Partition]]:
+    groups = defaultdict(list)
+    for partition in partitions:
+        if partition.leader:
+            groups[partition.leader].append(partition)
+    return groups
+
+
+class Partitions:
+    def __init__(
+        self, cluster: Cluster, topics: Sequence[str], start_ms: Callable[[], int], notices: Notices
+    ) -> None:
+        """A partition without an offset is read from the time that `start_ms` gives."""
+        self._cluster, self._start_ms, self._notices = cluster, start_ms, notices
+        self.topics = topics
+        self.all: dict[Place, Partition] = {}
+        self.problems: dict[str, str] = {}  # by topic
+        self.gaps: Counter[str] = Counter()
+        self.newest_skipped_ms = NEVER  # among records too old to be read
+
+    def readable(self, topic: str) -> bool:
+        return topic not in self.problems and any(one.topic == topic for one in self.all.values())
+
+    def fail(self, topic: str, code: int) -> None:
+        self.problems[topic] = explain_topic(topic, code)
+        self._notices.warn(("topic", topic), f"{self.problems[topic]}; waiting")
+
+    def recover(self, topic: str) -> None:
+        if self.problems.pop(topic, None):
+            self._notices.resolved(("topic", topic), f"the topic {topic} can be read now")
+
+    async def refresh(self) -> None:
+        for topic, info in (await self._cluster.describe(self.topics)).items():
+            if info.error:
+                self.fail(topic, info.error)
+            self._update(topic, info)
+
+    def _update(self, topic: str, info: TopicInfo) -> None:
+        known = [one for one in self.all.values() if one.topic == topic]
+        if info.id and any(one.topic_id not in (None, info.id) for one in known):
+            self._gap(
+                "topic_recreated", f"the topic {topic} was deleted and created again; unread events are lost"
+            )
+            for one in known:
+                del self.all[one.place]
+        for one in known:
+            one.leader = None
+        for number, leader in info.leaders.items():
+            one = self.all.setdefault((topic, number), Partition(topic, number))
+            one.topic_id, one.leader = info.id or one.topic_id, leader
+
+    def _gap(self, cause: str, message: str) -> None:
+        self.gaps[cause] += 1
+        self._notices.warn(cause, message, every_seconds=1)
+
+    async def locate(self, leader: Address, partitions: list[Partition]) -> None:
+        """Find where to start. A partition that a broker gives no answer for is asked about again later."""
+        places, start_ms = [one.place for one in partitions], max(0, self._start_ms())
+        # The end comes first: whatever is written after this lies beyond it.
+        ends = await self._cluster.offsets(leader, places, LATEST)
+        firsts = await self._cluster.offsets(leader, places, EARLIEST)
+        recent = await self._cluster.offsets(leader, places, start_ms)
+        newest = await self._cluster.offsets(leader, places, MAX_TIMESTAMP)
+        for one in partitions:
+            if one.place not in ends or one.place not in firsts:
+                continue
+            first, end = firsts[one.place][0], ends[one.place][0]
+            if one.lost_offset is not None:
+                self._resume(one, one.lost_offset, first, end)
+            elif one.place in newest and one.place in recent and recent[one.place][0] < 0:
+                one.offset = end
+                if end > first:
+                    self.newest_skipped_ms = max(self.newest_skipped_ms, newest[one.place][1])
+            else:  # without a lookup by time, reading everything is slower but as exact
+                one.offset = max(first, recent.get(one.place, (first,))[0])
+
+    def _resume(self, one: Partition, lost: int, first: int, end: int) -> None:
+        where = f"topic {one.topic} partition {one.number}"
+        if lost < first:
+            self._gap(
+                "retention", f"{where}: offsets {lost} to {first - 1} were deleted before they were read"
+            )
+        elif lost > end:
+            self._gap("log_truncated", f"{where}: the log now ends at {end}, before offset {lost}")
+        one.offset, one.lost_offset, one.first_end = (
+            min(max(lost, first), end),
+            None,
+            min(one.first_end or end, end),
+        )

@@ -1,0 +1,210 @@
+"""
+The consumer: committed records of some topics, as columns.
+
+It never gives up. While a broker or a topic is away it says why and tries again. One fetch is in flight
+to each broker, and the next is sent before the last one's records are handed out.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from kafka import errors
+from kafka.protocol.consumer import FetchRequest
+
+from streameval.config import KafkaConfig
+from streameval.events.batch import Records
+from streameval.notices import Notices
+from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
+from streameval.sources.kafka.cluster import READ_COMMITTED, Cluster
+from streameval.sources.kafka.diagnosis import explain_broker
+from streameval.sources.kafka.partitions import Partition, Partitions, by_leader
+from streameval.sources.kafka.wire import Address, BrokerError
+
+FETCH_BYTES = 4 << 20
+LONG_POLL_MS = 500
+PACE_SECONDS = 0.1  # between fetches once caught up: a trickle is cheaper in batches
+REFRESH_SECONDS = 5.0
+RETRY_SECONDS = 0.5
+
+
+class Reader:
+    def __init__(
+        self, config: KafkaConfig, topics: Sequence[str], start_ms: Callable[[], int], notices: Notices
+    ) -> None:
+        self.cluster = Cluster(config)
+        self.partitions = Partitions(self.cluster, topics, start_ms, notices)
+        self._wire = self.cluster.wire
+        self._notices = notices
+        self._unpacker = Unpacker()
+        self._fetched: dict[str, list[Fetched]] = defaultdict(list)
+        self._answers: list[tuple[Address, list[Partition], Any]] = []
+        self._busy: set[Address] = set()
+        self._rest_until: dict[Address, float] = defaultdict(float)
+        self._refresh_at: float | None = 0.0  # None while a refresh is under way
+        self._failures: dict[Address | None, str] = {None: "connecting to Kafka"}  # None: any broker
+
+    @property
+    def up(self) -> bool:
+        return not self._failures
+
+    @property
+    def problem(self) -> str | None:
+        return next(iter([*self._failures.values(), *self.partitions.problems.values()]), None)
+
+    @property
+    def caught_up(self) -> bool:
+        partitions = self.partitions
+        known = all(map(partitions.readable, partitions.topics))
+        return known and all(one.caught_up for one in partitions.all.values())
+
+    @property
+    def lag(self) -> int:
+        known = self.partitions.all.values()
+        return sum(max(0, one.end - one.offset) for one in known if one.end and one.offset is not None)
+
+    def poll(self) -> Iterator[Records | Unreadable]:
+        """Returns within a second. Offsets are those of the records handed out once this is exhausted."""
+        wake_at = self._send_requests()
+        if not self._answers:
+            self._wire.wait(wake_at - time.monotonic())
+        while self._answers:
+            self._take_answer(*self._answers.pop())
+        fetched, self._fetched = self._fetched, defaultdict(list)
+        if fetched:
+            self._send_requests()
+            self._wire.flush()
+        for topic, fetches in fetched.items():
+            yield from self._unpacker.unpack(topic, fetches)
+
+    def commit(self, group: str) -> None:
+        offsets = {place: one.offset for place, one in self.partitions.all.items() if one.offset is not None}
+        if offsets and self.up:
+            self._wire.spawn(self.cluster.commit, group, offsets)
+
+    def close(self) -> None:
+        self._wire.close()
+
+    def _send_requests(self) -> float:
+        """Returns when there will next be something to send."""
+        now = time.monotonic()
+        if self._refresh_at is not None and now >= self._refresh_at:
+            self._refresh_at = None
+            self._wire.spawn(self._refresh)
+        wake_at = min(now + 1, self._refresh_at or now + 1)
+        leaders = by_leader(one for one in self.partitions.all.values() if not one.fetching)
+        for leader, partitions in leaders.items():
+            if leader in self._busy:
+                continue
+            if now < self._rest_until[leader]:
+                wake_at = min(wake_at, self._rest_until[leader])
+                continue
+            self._busy.add(leader)
+            for one in partitions:
+                one.fetching = True
+            self._wire.spawn(self._fetch, leader, partitions, max(1 << 20, FETCH_BYTES // len(leaders)))
+        return wake_at
+
+    async def _refresh(self) -> None:
+        try:
+            await self.partitions.refresh()
+        except BrokerError as error:
+            self._fail(None, error)
+        else:
+            for gone in self._failures.keys() - by_leader(self.partitions.all.values()):
+                self._recover(gone)
+        troubled = self.problem or not all(one.leader for one in self.partitions.all.values())
+        self._refresh_at = time.monotonic() + (RETRY_SECONDS if troubled else REFRESH_SECONDS)
+
+    def _fail(self, broker: Address | None, error: BrokerError) -> None:
+        self._failures[broker] = explain_broker(error, self.cluster.bootstrap)
+        self._notices.warn("kafka", f"{self._failures[broker]}; retrying")
+
+    def _recover(self, broker: Address | None) -> None:
+        if self._failures.pop(broker, None) and self.up:
+            self._notices.resolved("kafka", "Kafka can be reached again")
+
+    def _back_off(self, leader: Address) -> None:
+        self._rest_until[leader] = time.monotonic() + RETRY_SECONDS
+        if self._refresh_at is not None:
+            self._refresh_at = 0.0
+
+    async def _fetch(self, leader: Address, partitions: list[Partition], max_bytes: int) -> None:
+        response = None
+        try:
+            if unplaced := [one for one in partitions if one.offset is None]:
+                await self.partitions.locate(leader, unplaced)
+            if placed := [one for one in partitions if one.offset is not None]:
+                response = await self._wire.request(leader, _fetch_request(placed, max_bytes))
+            self._recover(leader)
+        except BrokerError as error:
+            self._fail(leader, error)
+        self._answers.append((leader, partitions, response))
+
+    def _take_answer(self, leader: Address, partitions: list[Partition], response: Any) -> None:
+        self._busy.remove(leader)
+        asked: dict[tuple[object, int], Partition] = {}
+        for one in partitions:
+            one.fetching = False
+            if self.partitions.all.get(one.place) is one:
+                asked[one.topic, one.number] = asked[one.topic_id, one.number] = one
+        if response is None or response.error_code:
+            return self._back_off(leader)
+        for topic in response.responses:
+            name = topic.topic_id if response.API_VERSION >= 13 else topic.topic
+            for answer in topic.partitions:
+                partition = asked.get((name, answer.partition_index))
+                if partition and not self._advance(partition, answer):
+                    self._back_off(leader)
+        if not any(one.behind for one in partitions):
+            self._rest_until[leader] = max(self._rest_until[leader], time.monotonic() + PACE_SECONDS)
+        return None
+
+    def _advance(self, one: Partition, answer: Any) -> bool:
+        if answer.error_code or one.offset is None:
+            kind = errors.for_code(answer.error_code)
+            if kind is errors.OffsetOutOfRangeError:
+                one.lost_offset, one.offset = one.offset, None
+            elif not issubclass(kind, errors.RetriableError):
+                self.partitions.fail(one.topic, answer.error_code)
+            return False
+        self.partitions.recover(one.topic)
+        one.end = answer.last_stable_offset if answer.last_stable_offset >= 0 else answer.high_watermark
+        if one.first_end is None:
+            one.first_end = one.end
+        if answer.records:
+            aborted = [(txn.first_offset, txn.producer_id) for txn in answer.aborted_transactions or ()]
+            fetched = Fetched(one.number, one.offset, answer.records, aborted)
+            if fetched.next_offset > one.offset:
+                one.offset, one.served_at = fetched.next_offset, time.monotonic()
+                self._fetched[one.topic].append(fetched)
+        return True
+
+
+def _fetch_request(partitions: list[Partition], max_bytes: int) -> Any:
+    topic_type = FetchRequest.FetchTopic
+    topics: list[Any] = []
+    # A broker fills its answer in the order asked, so the partition that has waited longest goes first.
+    for one in sorted(partitions, key=lambda one: (not one.behind, one.served_at)):
+        if not topics or topics[-1].topic != one.topic:
+            topics.append(topic_type(topic=one.topic, topic_id=one.topic_id, partitions=[]))
+        topics[-1].partitions.append(
+            topic_type.FetchPartition(
+                partition=one.number, fetch_offset=one.offset, partition_max_bytes=max_bytes
+            )
+        )
+    return FetchRequest(
+        replica_id=-1,
+        max_wait_ms=0 if any(one.behind for one in partitions) else LONG_POLL_MS,
+        min_bytes=1,
+        max_bytes=max_bytes,
+        isolation_level=READ_COMMITTED,
+        session_id=0,
+        session_epoch=-1,
+        topics=topics,
+        forgotten_topics_data=[],
+        min_version=4,
+        # From version 13 a fetch names the topic's id, so a recreated topic is never read at old offsets.
+        max_version=13 if all(one.topic_id for one in partitions) else 12,
+    )
