@@ -34,9 +34,9 @@ class Topics:
     """Makes topics under unique names, and keeps one at a time to spare the disk."""
 
     def __init__(self, brokers: str, keep: bool) -> None:
-        self._brokers = brokers
         self._keep = keep
-        self._admin = AdminClient({"bootstrap.servers": brokers})
+        self._client_settings = {"bootstrap.servers": brokers, "log_level": 3}  # errors only
+        self._admin = AdminClient(self._client_settings)
         self._current: str | None = None
         self._filled: FilledTopic | None = None
 
@@ -79,7 +79,7 @@ class Topics:
 
         producer = Producer(
             {
-                "bootstrap.servers": self._brokers,
+                **self._client_settings,
                 "enable.idempotence": True,
                 "batch.size": batch_limit_bytes,
                 "linger.ms": 5000,  # so that a batch leaves only when it is full

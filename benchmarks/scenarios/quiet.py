@@ -63,4 +63,5 @@ def _delays_s(process: Running, brokers: str, topic: str) -> list[float]:
                 raise BenchmarkError(f"an event was not in every window after {GIVE_UP_S} s")
             time.sleep(TICK_S)
         delays_s.append(time.monotonic() - sent_at)
+    producer.flush()
     return delays_s
