@@ -14,6 +14,7 @@ from streameval.errors import InputError
 
 MAX_FILE_BYTES = 1 << 20
 MAX_VALUES = 100_000  # aliases can make a small file stand for billions of values
+_NEEDS_QUOTES = r"unknown \1; put quotes around a value that starts with * or !"
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -24,6 +25,11 @@ class _TextLoader(yaml.SafeLoader):
     yaml_implicit_resolvers = {  # noqa: RUF012 - PyYAML's own class attribute
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+    yaml_constructors = {  # noqa: RUF012 - as above. None is for unknown tags, and raises
+        tag: construct
+        for tag, construct in yaml.SafeLoader.yaml_constructors.items()
+        if tag is None or tag.endswith((":null", ":str", ":seq", ":map"))
     }
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
@@ -53,7 +59,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         # PyYAML's own message quotes the line, which may hold a password.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: not valid YAML: {error.problem}") from None
+        problem = re.sub(r".* (alias|tag|tag handle) ['\"].*", _NEEDS_QUOTES, error.problem or "")
+        raise InputError(f"{path}{line}: not valid YAML: {problem}") from None
     except yaml.YAMLError:
         raise InputError(f"{path} is not readable text: save it as UTF-8") from None
     except RecursionError:

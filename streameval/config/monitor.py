@@ -65,17 +65,22 @@ class MonitorConfig(Section):
                 raise ValueError(f"`{key}` applies only to `task: binary`")
         elif set(self.positive) & set(self.negative or ()):
             raise ValueError("a class cannot be both `positive` and `negative`")
-        elif self.classes and len(self.classes) > 2:
-            raise ValueError("more than two `classes` need `task: multiclass`")
-        elif self.classes and not {c.casefold() for c in self.classes} & {
-            c.casefold() for c in self.positive
-        }:
-            raise ValueError("set `positive` to one of `classes`")
+        elif self.classes:
+            self._check_binary_classes(self.classes)
         if self.classes and len(set(self.classes)) < len(self.classes):
             raise ValueError("`classes` names a class twice")
         if self.classes and len(self.classes) > self.limits.classes:
             raise ValueError("there are more `classes` than `limits.classes`")
         return self
+
+    def _check_binary_classes(self, classes: list[str]) -> None:
+        if len(classes) > 2:
+            raise ValueError("more than two `classes` need `task: multiclass`")
+        for key, names in (("positive", self.positive), ("negative", self.negative)):
+            if names and set(map(str.casefold, names)).isdisjoint(map(str.casefold, classes)):
+                raise ValueError(f"set `{key}` to one of `classes`")
+        if set(classes) <= set(self.positive):
+            raise ValueError("`positive` names both `classes`, which leaves no negative class")
 
     @model_validator(mode="after")
     def _check_reading(self) -> Self:
