@@ -7,7 +7,7 @@ rows that they overlap in time, so a stream that is nearly in order costs the sa
 
 import numpy as np
 
-from streameval.core.columns import NEVER, Array, Columns, runs
+from streameval.core.columns import Array, Columns, runs
 from streameval.core.keys import OTHER, model_of
 from streameval.core.tally import Tally
 from streameval.core.tallying import Tallier
@@ -100,15 +100,19 @@ class CountWindow:
     def total(self) -> Tally:
         self.settle()
         rejected = [
-            chunk.where(chunk["time"] >= self._start_ms(model))
+            self._within_span(chunk, model)
             for model, newest in self.rejected.items()
             for chunk in newest.chunks
         ]
         return Tally.sum([self._held, self._tallier.tally(rejected)])
 
-    def _start_ms(self, model: int) -> int:
+    def _within_span(self, rows: Columns, model: int) -> Columns:
+        """Once the window is full, only rows that are newer than its oldest pair."""
         newest = self.pairs.get(model)
-        return int(newest.chunks[0]["time"][0]) if newest and newest.size >= self.size else NEVER
+        if not newest or newest.size < self.size:
+            return rows
+        time, order = (newest.chunks[0][name][0] for name in ("time", "order"))
+        return rows.where((rows["time"] > time) | (rows["time"] == time) & (rows["order"] > order))
 
     def forget(self, models: list[int]) -> None:
         self.settle()
