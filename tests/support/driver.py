@@ -1,0 +1,200 @@
+"""A monitor without Kafka or a clock. The one place where tests know how its parts fit together."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from prometheus_client import generate_latest
+
+from streameval.config import KafkaConfig, MonitorConfig
+from streameval.core.results import Result, results
+from streameval.events.batch import Fault, Records
+from streameval.events.decoding import RecordDecoder
+from streameval.monitor import Monitor
+from streameval.notices import Notices
+from streameval.outputs.prometheus import registry
+from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
+from streameval.sources.kafka.reader import Reader
+from streameval.status import Status
+from tests.support.metrics import Metrics
+
+NOW_MS = 1_750_000_000_000  # 2025-06-15T15:06:40Z
+COUNTS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
+
+
+@dataclass(frozen=True)
+class Event:
+    """A Kafka record. Bytes go as they are, None is null, and any other key or value becomes JSON."""
+
+    value: Any
+    key: Any = None
+    headers: Sequence[tuple[str, bytes | None]] = ()
+    partition: int = 0
+    offset: int | None = None  # unset: the partition's next
+    timestamp_ms: int | None = None  # unset: the driver's clock
+    topic: str = "events"
+
+
+def pair(label: Any, prediction: Any, **others: Any) -> dict[str, Any]:
+    return {"label": label, "prediction": prediction, **others}
+
+
+def varint(number: int) -> bytes:
+    rest, encoded = number << 1 ^ number >> 63, bytearray()
+    while rest > 0x7F:
+        encoded.append(rest & 0x7F | 0x80)
+        rest >>= 7
+    return bytes([*encoded, rest])
+
+
+def record_body(event: Event) -> tuple[bytes, bytes, bytes]:
+    """The key, value and headers as Kafka stores them."""
+    headers = b"".join(_span(name.encode()) + _span(value) for name, value in event.headers)
+    return _span(_bytes(event.key)), _span(_bytes(event.value)), varint(len(event.headers)) + headers
+
+
+def _bytes(value: Any) -> bytes | None:
+    return value if value is None or isinstance(value, bytes) else json.dumps(value).encode()
+
+
+def _span(data: bytes | None) -> bytes:
+    return varint(-1) if data is None else varint(len(data)) + data
+
+
+def _read_varint(data: Iterator[int]) -> int:
+    number = shift = 0
+    for byte in data:
+        number, shift = number | (byte & 0x7F) << shift, shift + 7
+        if byte < 0x80:
+            break
+    return number >> 1 ^ -(number & 1)
+
+
+def _read_span(data: Iterator[int]) -> bytes | None:
+    length = _read_varint(data)
+    return None if length < 0 else bytes(next(data) for _ in range(length))
+
+
+def _events_of(records: Records) -> Iterator[Event]:
+    def span(start: int, length: int) -> bytes | None:
+        return None if length < 0 else records.data[start : start + length].tobytes()
+
+    for row in range(len(records)):
+        start, length = records.value_starts[row], records.value_lengths[row]
+        tail = iter(records.data[start + max(length, 0) : records.ends[row]].tobytes())
+        yield Event(
+            span(start, length),
+            span(records.key_starts[row], records.key_lengths[row]),
+            [(_read_span(tail).decode(), _read_span(tail)) for _ in range(_read_varint(tail))],
+            int(records.partitions[row]),
+            int(records.offsets[row]),
+            int(records.times_ms[row]),
+            records.topic,
+        )
+
+
+def _plain(items: Iterable[Records | Unreadable]) -> list[Event | Unreadable]:
+    return [one for item in items for one in (_events_of(item) if isinstance(item, Records) else [item])]
+
+
+def unpack_fetch(
+    data: bytes, offset: int = 0, aborted: Sequence[tuple[int, int]] = ()
+) -> tuple[list[Event | Unreadable], int]:
+    """What is read from one partition's answer to a fetch, and the offset to fetch next."""
+    fetched = Fetched(0, offset, data, aborted)
+    return _plain(Unpacker().unpack("events", [fetched])), fetched.next_offset
+
+
+class TopicReader:
+    """The daemon's Kafka reader, keeping all that it has read."""
+
+    def __init__(self, address: str, topic: str, start_ms: int = 0) -> None:
+        self.events: list[Event | Unreadable] = []
+        self._reader = Reader(KafkaConfig(brokers=address), [topic], lambda: start_ms, Notices("test"))
+
+    def poll(self) -> bool:
+        """Returns whether it has caught up."""
+        self.events += _plain(self._reader.poll())
+        return self._reader.caught_up
+
+    def close(self) -> None:
+        self._reader.close()
+
+
+class Driver:
+    """Keyword arguments are a monitor's config. Move the clock by setting `now_ms`."""
+
+    def __init__(self, **settings: Any) -> None:
+        defaults = {"name": "test", "topic": "events", "windows": ["1h"]}
+        self.config = MonitorConfig.model_validate(defaults | settings)
+        self.now_ms = NOW_MS
+        self.faults: list[Fault] = []
+        self._monitor = Monitor(self.config)
+        self._decoder = RecordDecoder(self._monitor.normaliser.paths())
+        self._next_offsets: Counter[tuple[str, int]] = Counter()
+        self._notices = Notices(self.config.name)
+
+    def feed(self, *events: Any) -> "Driver":
+        """One batch of events of one topic, or of bare values."""
+        records = self._records([one if isinstance(one, Event) else Event(one) for one in events])
+        self.faults += self._monitor.add(self._decoder.decode(records), self.now_ms)
+        return self
+
+    def _records(self, events: list[Event]) -> Records:
+        (topic,) = {event.topic for event in events}
+        data, rows = bytearray(), []
+        for event in events:
+            place = topic, event.partition
+            offset = self._next_offsets[place] if event.offset is None else event.offset
+            self._next_offsets[place] = offset + 1
+            row = [event.partition, offset, self.now_ms if event.timestamp_ms is None else event.timestamp_ms]
+            *spans, headers = record_body(event)
+            for span in spans:
+                data += span
+                length = _read_varint(iter(span))
+                row += [len(data) - max(length, 0), length]
+            data += headers
+            rows.append([*row, len(data)])
+        return Records(topic, np.frombuffer(data, np.uint8), *np.array(rows, np.int64).T.copy())
+
+    def release_names(self) -> None:
+        self._monitor.release_names(self.now_ms)
+
+    @property
+    def events(self) -> int:
+        return self._monitor.events
+
+    @property
+    def last_pair_ms(self) -> int:
+        return self._monitor.last_pair_ms
+
+    @property
+    def rejected(self) -> dict[str, int]:
+        return {str(reason): count for reason, count in self._monitor.rejected.items()}
+
+    @property
+    def causes(self) -> str:
+        return "\n".join(fault.cause for fault in self.faults)
+
+    def results(self) -> list[Result]:
+        return list(results(self._monitor.snapshot(self.now_ms)))
+
+    def result(self, **wanted: str) -> Result:
+        """The only result with this `model`, `version` or `window`."""
+        (found,) = (one for one in self.results() if wanted.items() <= vars(one).items())
+        return found
+
+    def pairs(self, **wanted: str) -> float:
+        return self.result(**wanted).figures["window_pairs"]
+
+    def counts(self, **wanted: str) -> tuple[float, ...]:
+        """TP, FP, FN and TN of a binary task."""
+        (positive,) = self.result(**wanted).classes.values()
+        return tuple(positive[name] for name in COUNTS)
+
+    def scrape(self, refilling: bool = False) -> Metrics:
+        status = Status(self.config, self._monitor.snapshot(self.now_ms, refilling), {}, None, self._notices)
+        return Metrics.parse(generate_latest(registry(lambda: [status])).decode())
