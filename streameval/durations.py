@@ -29,7 +29,8 @@ def describe_duration(length_ms: float) -> str:
 
 
 def duration_above(length_ms: int) -> str:
-    """The shortest whole number of one unit that is longer than `length_ms`."""
+    """A whole number of one unit that is longer than `length_ms`, with room to spare."""
+    length_ms += MINUTE_MS
     unit = next((unit for unit in "dhm" if length_ms >= _UNITS_MS[unit]), "s")
     return f"{length_ms // _UNITS_MS[unit] + 1}{unit}"
 

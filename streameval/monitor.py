@@ -5,6 +5,7 @@ from collections import Counter
 from streameval.config import MonitorConfig
 from streameval.core.columns import NEVER
 from streameval.core.counts import Counts
+from streameval.core.keys import OTHER
 from streameval.core.results import Snapshot
 from streameval.core.tallying import Tallier
 from streameval.core.vocabulary import Vocabulary
@@ -38,7 +39,9 @@ class Monitor:
     def add(self, batch: RawBatch, now_ms: int) -> list[Fault]:
         pairs, faults = self.normaliser.normalise(batch, now_ms)
         self.counts.add(pairs, now_ms)
-        self.last_pair_ms = int(pairs["time"].max(initial=self.last_pair_ms))
+        self.last_pair_ms = int(
+            pairs.where(pairs["predicted"] != OTHER)["time"].max(initial=self.last_pair_ms)
+        )
         self.events += len(batch)
         for fault in faults:
             self.rejected[fault.reason] += len(fault.rows)

@@ -55,7 +55,7 @@ class Worker:
         self._reading, self._problem = self._reading_health(), self._reader.problem
         if not self.ready and self._reader.caught_up:
             self.ready = True
-            self._notices.info(f"caught up after {self._monitor.events:,} events")
+            self._notices.info(f"caught up; events read: {self._monitor.events:,}")
             self._warn_if_all_old()
         if self._turned_at >= self._chores_at + CHORE_SECONDS:
             self._chores_at = self._turned_at

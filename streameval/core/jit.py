@@ -1,4 +1,4 @@
-"""Numba set-up, and the three machine operations that kernels cannot write in Python."""
+"""Numba set-up, and the few machine operations that kernels cannot write in Python."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -7,6 +7,7 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros as _trailing_zeros
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,13 +25,13 @@ def inlined(function: Function) -> Function:
     )
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+def address_of(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
 
 
 def _load_word(_: Any, data: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, data, *args)
+        address = address_of(context, builder, data, *args)
         return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
 
     return types.int64(data, types.int64), generate
@@ -38,9 +39,9 @@ def _load_word(_: Any, data: Any, at: Any) -> Any:
 
 def _copy(_: Any, target: Any, to: Any, source: Any, start: Any, length: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        destination = _address(context, builder, target, args[0], args[1])
+        destination = address_of(context, builder, target, args[0], args[1])
         cgutils.raw_memcpy(
-            builder, destination, _address(context, builder, source, args[2], args[3]), args[4], 1
+            builder, destination, address_of(context, builder, source, args[2], args[3]), args[4], 1
         )
 
     return types.void(target, types.int64, source, types.int64, types.int64), generate
@@ -50,7 +51,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
+        address = builder.bitcast(address_of(context, builder, array, *args), cgutils.voidptr_t)
         builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
 
     return types.void(array, types.int64), generate
@@ -58,6 +59,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 _unchecked_load_word = intrinsic(_load_word)
 _unchecked_copy = intrinsic(_copy)
+trailing_zeros: Callable[[int], int] = _trailing_zeros
 prefetch = intrinsic(_prefetch)  # a hint to the cache, which cannot fault
 
 

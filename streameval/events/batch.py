@@ -6,6 +6,8 @@ from enum import StrEnum
 from streameval.core.columns import Array
 from streameval.events.cells import Cells
 
+SLACK_BYTES = 160  # spare bytes after the last payload let kernels read it in whole vectors too
+
 
 class Reason(StrEnum):
     """Why an event was rejected: the values of the `reason` label."""

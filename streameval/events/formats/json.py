@@ -1,169 +1,76 @@
-"""
-JSON payloads, decoded by msgspec into structs that hold only the wanted fields.
+"""JSON payloads: by layout where one fits, and through msgspec where none does."""
 
-Thousands of payloads go through the decoder in one call, a line each. Only those that begin with `{` and
-end with `}` go that way: `}`, a line break and `{` can follow each other nowhere inside a JSON value, so
-no value spans two payloads, and as many values as payloads means one each.
-"""
+from collections.abc import Sequence
+from dataclasses import replace
 
-import json
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
-
-import msgspec
 import numpy as np
 
 from streameval.core.columns import Array
-from streameval.core.jit import copy_bytes, inlined, kernel
-from streameval.events.batch import Fault, Reason
-from streameval.events.cells import Cells, Packer
-from streameval.events.paths import child, follow
+from streameval.events.batch import Fault
+from streameval.events.cells import TEXT, Cells
+from streameval.events.formats.layouts import MAX_PAYLOAD_BYTES, Layout
+from streameval.events.formats.structs import Steps, StructDecoder
 
-Steps = tuple[str, ...]
-
-CHUNK_ROWS = 2048  # the structs of a chunk stay in the processor's cache
-_FAILURES = (ValueError, RecursionError)  # msgspec's errors and UnicodeDecodeError are ValueErrors
-
-
-class _Shape:
-    """A struct type for the wanted members of one object, and of the objects within it."""
-
-    def __init__(self, paths: Sequence[Steps]) -> None:
-        self._members: dict[str, list[Steps]] = defaultdict(list)
-        for first, *rest in paths:
-            self._members[first].append(tuple(rest))
-        self._inner = {name: _Shape(rests) for name, rests in self._members.items() if _Shape.fits(rests)}
-        slots = {name: f"f{number}" for number, name in enumerate(self._members)}
-        self.type: Any = msgspec.defstruct(
-            "Event",
-            [
-                (slots[name], self._inner[name].type | None if name in self._inner else Any, None)
-                for name in slots
-            ],
-            rename={slot: name for name, slot in slots.items()},
-            gc=False,
-        )
-        self.empty = self.type()
-        # A compiled attribute access is twice as fast as attrgetter. Slot names are ours, never the user's.
-        self._getters: dict[str, Callable[[list[Any]], list[Any]]] = {
-            name: eval(f"lambda rows: [row.{slot} for row in rows]") for name, slot in slots.items()
-        }
-
-    @staticmethod
-    def fits(paths: Sequence[Steps]) -> bool:
-        """Whether every path begins with a name that only an object can have and that msgspec accepts."""
-        return all(
-            path and not path[0].isdecimal() and path[0].isprintable() and not {'"', "\\"} & set(path[0])
-            for path in paths
-        )
-
-    def from_plain(self, value: Any) -> Any:
-        members = ((self._inner.get(name), child(value, name)) for name in self._members)
-        return self.type(*(inner.from_plain(member) if inner else member for inner, member in members))
-
-    def columns(self, rows: list[Any]) -> Iterator[tuple[Steps, list[Any]]]:
-        for name, rests in self._members.items():
-            values = self._getters[name](rows)
-            if inner := self._inner.get(name):
-                found = inner.columns([value or inner.empty for value in values])
-            else:
-                found = ((rest, follow(values, rest)) for rest in rests)
-            yield from (((name, *rest), column) for rest, column in found)
+MAX_LAYOUTS = 8
+# Learning a layout costs as much as decoding some hundred payloads, so it must have that many to save.
+LEARN_EVERY_ROWS = 512
 
 
 class JsonFormat:
     def __init__(self, paths: Sequence[Steps]) -> None:
         self._paths = list(dict.fromkeys(paths))
-        self._shape = _Shape(self._paths) if _Shape.fits(self._paths) else None
-        self._decoder = msgspec.json.Decoder(self._shape.type if self._shape else Any)
-        self._empty = self._shape.empty if self._shape else None
-        self._takes_arrays = any(path[0].isdecimal() for path in self._paths)
+        self._structs = StructDecoder(self._paths)
+        self._layouts: list[Layout] = []
+        self._misfits = 0  # since a layout was last learnt
 
     def decode(self, data: Array, starts: Array, lengths: Array) -> tuple[dict[Steps, Cells], list[Fault]]:
-        packers = {path: Packer() for path in self._paths}
-        failed: dict[str, list[int]] = defaultdict(list)
-        for first in range(0, len(starts), CHUNK_ROWS):
-            chunk = slice(first, first + CHUNK_ROWS)
-            rows, others = self._decode_together(data, starts[chunk], lengths[chunk])
-            places = np.array(others, np.int64) + first
-            for row, start, length in zip(
-                others, starts[places].tolist(), lengths[places].tolist(), strict=True
-            ):
-                if length >= 0:
-                    rows[row], cause = self._decode_alone(data.data[start : start + length].tobytes())
-                    if cause:
-                        failed[cause].append(first + row)
-            for path, column in self._columns(rows):
-                packers[path].extend(column)
-        faults = [Fault(Reason.MALFORMED, np.array(rows), cause) for cause, rows in failed.items()]
-        return {path: packer.cells() for path, packer in packers.items()}, faults
+        """A payload with a negative length is null, and all its cells are missing."""
+        shape = len(self._paths), len(starts)
+        columns = np.empty(shape, np.uint8), np.empty(shape, np.int64), np.empty(shape, np.int64)
+        rest = self._fill_by_layout(data, starts, lengths, columns)
+        if not len(rest):
+            return self._cells(columns, data), []
+        decoded, faults = self._structs.decode(data, starts[rest], lengths[rest])
+        faults = [replace(fault, rows=rest[fault.rows]) for fault in faults]
+        self._learn(data, starts, lengths, rest, faults)
+        if len(rest) == len(starts):
+            return decoded, faults
+        buffers = [data]
+        for kinds, words, sizes, cells in zip(*columns, decoded.values(), strict=True):
+            kinds[rest], sizes[rest] = cells.kinds, cells.lengths
+            words[rest] = cells.words + (cells.kinds == TEXT) * sum(map(len, buffers))
+            if (cells.kinds == TEXT).any():
+                buffers.append(cells.data)
+        data = np.concatenate(buffers) if len(buffers) > 1 else data
+        return self._cells(columns, data), faults
 
-    def _columns(self, rows: list[Any]) -> Iterator[tuple[Steps, list[Any]]]:
-        if self._shape:
-            return self._shape.columns(rows)
-        return ((path, follow(rows, path)) for path in self._paths)
+    def _cells(self, columns: tuple[Array, Array, Array], data: Array) -> dict[Steps, Cells]:
+        kinds, words, sizes = columns
+        return {path: Cells(kinds[n], words[n], sizes[n], data) for n, path in enumerate(self._paths)}
 
-    def _decode_together(self, data: Array, starts: Array, lengths: Array) -> tuple[list[Any], list[int]]:
-        """A row for each payload, and the numbers of those that need a closer look."""
-        lines = np.empty(np.maximum(lengths, 2).sum() + len(lengths), np.uint8)
-        ends = np.empty(len(starts), np.int64)
-        odd = np.zeros(len(starts), np.bool_)
-        _gather_lines(data, starts, lengths, lines, ends, odd)
-        others = np.flatnonzero(odd).tolist()
+    def _fill_by_layout(
+        self, data: Array, starts: Array, lengths: Array, columns: tuple[Array, Array, Array]
+    ) -> Array:
+        rest, hits = np.arange(len(starts)), {}
+        for layout in self._layouts:
+            misfits = layout.fill(data, starts, lengths, rest, columns) if len(rest) else rest
+            hits[layout], rest = len(rest) - len(misfits), misfits
+        # While others need msgspec, a layout that fits next to nothing only adds to their cost.
+        worth = len(rest) // 50
+        self._layouts = sorted((one for one in hits if hits[one] >= worth), key=lambda one: -hits[one])
+        return rest
+
+    def _learn(self, data: Array, starts: Array, lengths: Array, rest: Array, faults: list[Fault]) -> None:
+        sound = rest[(lengths[rest] > 0) & (lengths[rest] <= MAX_PAYLOAD_BYTES)]
+        for fault in faults:
+            sound = sound[~np.isin(sound, fault.rows)]
+        self._misfits += len(sound)
+        if not len(sound) or self._misfits < LEARN_EVERY_ROWS:
+            return
+        row, self._misfits = sound[self._misfits * 7919 % len(sound)], 0
         try:
-            rows = self._decoder.decode_lines(lines.data[: ends[-1]])
-            if len(rows) == len(starts):
-                return rows, others
-        except _FAILURES:
-            pass
-        rows, start, view, decode = [], 0, lines.data, self._decoder.decode
-        for end in ends.tolist():
-            try:
-                rows.append(decode(view[start:end]))
-            except _FAILURES:
-                others.append(len(rows))
-                rows.append(self._empty)
-            start = end
-        return rows, others
-
-    def _decode_alone(self, payload: bytes) -> tuple[Any, str]:
-        """The standard library takes what msgspec will not: NaN, Infinity, 1e999, a byte-order mark."""
-        try:
-            value = json.loads(payload)
-        except RecursionError:
-            return self._empty, "the JSON is nested too deeply"
-        except UnicodeDecodeError:
-            return self._empty, "binary data, not JSON"
-        except ValueError:
-            return self._empty, "not valid JSON"
-        if type(value) is not dict and not (self._takes_arrays and type(value) is list):
-            return self._empty, "JSON, but not an object"
-        return self._shape.from_plain(value) if self._shape else value, ""
-
-
-@inlined
-def _is_space(byte: int) -> bool:
-    return byte == 32 or byte == 10 or byte == 13 or byte == 9
-
-
-@kernel
-def _gather_lines(data: Array, starts: Array, lengths: Array, lines: Array, ends: Array, odd: Array) -> None:
-    """Copy each payload to a line of its own. One that is not in braces is marked odd and becomes `{}`."""
-    at = 0
-    for row in range(len(starts)):
-        start, end = starts[row], starts[row] + lengths[row]
-        while start < end and _is_space(data[end - 1]):
-            end -= 1
-        while start < end and _is_space(data[start]):
-            start += 1
-        if start < end and data[start] == ord("{") and data[end - 1] == ord("}"):
-            copy_bytes(lines, at, data, start, end - start)
-            at += end - start
-        else:
-            odd[row] = True
-            lines[at], lines[at + 1] = ord("{"), ord("}")
-            at += 2
-        lines[at] = ord("\n")
-        at += 1
-        ends[row] = at
+            layout = Layout(data[starts[row] : starts[row] + lengths[row]].tobytes(), self._paths)
+        except (ValueError, RecursionError):  # UTF-16, or nested too deeply for anything but skipping
+            return
+        if layout.usable:
+            self._layouts[MAX_LAYOUTS - 1 :] = [layout]

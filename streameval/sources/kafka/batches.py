@@ -13,7 +13,7 @@ import numpy as np
 
 from streameval.core.columns import Array
 from streameval.core.jit import big_endian, copy_bytes, inlined, kernel
-from streameval.events.batch import Records
+from streameval.events.batch import SLACK_BYTES, Records
 from streameval.events.varint import read_span, read_varint
 from streameval.sources.kafka.compression import decompress_into
 
@@ -73,7 +73,8 @@ class Unpacker:
     """Lays the records of many batches side by side in one reused arena, and indexes them."""
 
     def __init__(self) -> None:
-        self._arena = np.empty(YIELD_BYTES + MAX_BATCH_BYTES, np.uint8)  # untouched pages take no memory
+        # Untouched pages take no memory.
+        self._arena = np.empty(YIELD_BYTES + MAX_BATCH_BYTES + SLACK_BYTES, np.uint8)
 
     def unpack(self, topic: str, fetches: Sequence[Fetched]) -> Iterator[Records | Unreadable]:
         """Each `Records` is valid until the next item is asked for."""
@@ -111,7 +112,7 @@ class Unpacker:
         for batch in table[broken]:
             yield _unreadable(topic, batch, "its records are damaged, or take more than 64 MB decompressed")
         if count:
-            yield Records(topic, self._arena[:size], *columns[:, :count])
+            yield Records(topic, self._arena[: size + SLACK_BYTES], *columns[:, :count])
 
 
 def _sound_batches(topic: str, fetched: Fetched) -> Generator[Unreadable, None, Array]:

@@ -6,6 +6,7 @@ the last stable offset, and why a broker cannot be reached. Its connections (TLS
 and its protocol classes are used here without it, on the caller's thread.
 """
 
+import io
 import logging
 import socket
 import ssl
@@ -13,19 +14,20 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
+import numpy as np
 from kafka import errors
 from kafka.net.connection import KafkaConnection
 from kafka.net.inet import create_connection
 from kafka.net.selector import NetworkSelector
 from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.protocol.broker_version_data import BrokerVersionData
+from kafka.protocol.parser import KafkaProtocol
 
 Address = tuple[str, int]
 T = TypeVar("T")
 
 CONNECT_SECONDS = 10
 MAX_RESPONSE_BYTES = 128 << 20
-READ_BYTES = 512 << 10
 _SOCKET_OPTIONS = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1), (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)]
 
 # Its logs can hold payloads and passwords. Failures reach ours as exceptions.
@@ -40,12 +42,61 @@ class BrokerError(Exception):
         self.address, self.cause = address, cause
 
 
+class _Frame:
+    """A large response, read as a file. Its body is handed over without a copy."""
+
+    def __init__(self, view: memoryview) -> None:
+        self._view, self._at = view, 0
+
+    def read(self, size: int | None = None) -> bytes | memoryview:
+        if size is None:
+            return self._view[self._at :]
+        self._at += size
+        return bytes(self._view[self._at - size : self._at])
+
+    def seek(self, at: int) -> None:
+        self._at = at
+
+
+class _Frames(KafkaProtocol):  # type: ignore[misc]
+    """Reads a response straight into one buffer. The library reads 4 KB at a time and copies five times."""
+
+    def __init__(self, sock: socket.socket, **options: Any) -> None:
+        super().__init__(**options)
+        self._sock = sock
+        self._size = self._target = self._unfilled = memoryview(bytearray(4))
+
+    def receive(self) -> tuple[list[Any], Exception | None]:
+        frames = []
+        try:
+            while True:
+                if not (received := self._sock.recv_into(self._unfilled)):
+                    raise ConnectionResetError("the broker closed the connection")
+                self._unfilled = self._unfilled[received:]
+                if self._unfilled:
+                    continue
+                if self._target is not self._size:
+                    frames.append((_Frame if len(self._target) > 1 << 16 else io.BytesIO)(self._target))
+                    self._target = self._unfilled = self._size
+                elif 4 <= (size := int.from_bytes(self._size)) <= MAX_RESPONSE_BYTES:
+                    self._target = self._unfilled = np.empty(size, np.uint8).data
+                else:
+                    raise ConnectionError("the answer is not in Kafka's protocol")
+        except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+            return frames, None
+        except OSError as error:
+            # What came before the close may say why. The next read meets the close again.
+            return frames, None if frames else errors.KafkaConnectionError(error)
+
+    def receive_bytes(self, frames: list[Any]) -> list[Any]:
+        return [self._process_response(frame) for frame in frames]
+
+
 class Wire:
     def __init__(self, options: dict[str, Any]) -> None:
-        self._options: dict[str, Any] = options | {"receive_message_max_bytes": MAX_RESPONSE_BYTES}
+        self._options: dict[str, Any] = options
         self._net = NetworkSelector(slow_task_threshold_secs=0)
         self._connections: dict[Address, Any] = {}
-        self._buffer = memoryview(bytearray(READ_BYTES))
         self._finished: list[Any] = []
 
     async def request(self, address: Address, request: Any) -> Any:
@@ -67,7 +118,6 @@ class Wire:
             transport = KafkaSSLTransport(self._net, sock, host=address[0], **options)
         else:
             transport = KafkaTCPTransport(self._net, sock, host=address[0])
-        transport._sock_recv = lambda: self._receive(transport._sock)
         try:
             await self._shake_hands(transport._sock, deadline)
         except BaseException:
@@ -76,6 +126,8 @@ class Wire:
         version = options.get("api_version")
         connection = KafkaConnection(self._net, address, version and BrokerVersionData(version), **options)
         connection.connection_made(transport)
+        connection.parser = frames = _Frames(transport._sock, **options)
+        transport._sock_recv = frames.receive
         await connection.initialize(timeout_at=deadline)
         await connection
         if (rival := self._connections.get(address)) and not rival.closed:
@@ -93,21 +145,6 @@ class Wire:
             except ssl.SSLWantWriteError:
                 await self._net.wait_write(sock, deadline)
         return None
-
-    def _receive(self, sock: socket.socket) -> tuple[memoryview, Exception | None]:
-        """Replaces reads of 4 KB. A TLS read gives one record at most, so none is left half read."""
-        size = 0
-        try:
-            while size < READ_BYTES // 2:
-                if not (received := sock.recv_into(self._buffer[size:])):
-                    raise ConnectionResetError("the broker closed the connection")
-                size += received
-        except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
-            pass
-        except OSError as error:
-            if not size:  # what came before the close may say why
-                return self._buffer[:0], errors.KafkaConnectionError(error)
-        return self._buffer[:size], None
 
     def connected(self, address: Address) -> bool:
         return address in self._connections and bool(self._connections[address].connected)
