@@ -1,6 +1,7 @@
 """The process: a worker for each monitor, the HTTP server, and signals."""
 
 import ctypes
+import gc
 import platform
 import signal
 import threading
@@ -10,6 +11,8 @@ from streameval.config import Config
 from streameval.notices import log
 from streameval.outputs.routes import Routes
 from streameval.outputs.server import Server
+from streameval.state.local import StateDirectory
+from streameval.state.meaning import meaning
 from streameval.status import Status
 from streameval.worker import Worker
 
@@ -28,7 +31,11 @@ def reuse_freed_memory() -> None:
 class Daemon:
     def __init__(self, config: Config) -> None:
         reuse_freed_memory()
-        self.workers = [Worker(config.kafka, monitor) for monitor in config.monitors]
+        self._directory = StateDirectory(config.state_dir)
+        self.workers = [
+            Worker(config.kafka, monitor, self._directory.store(monitor.name, meaning(monitor)))
+            for monitor in config.monitors
+        ]
         self.server = Server(config.listen, Routes(self))
         self._stop = threading.Event()
         self._crashed = False
@@ -48,6 +55,7 @@ class Daemon:
         """Until SIGTERM or Ctrl-C. Returns the exit status."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self._stop.set())
+        gc.freeze()  # or every full collection walks through Numba's million objects
         threads = [threading.Thread(target=self._work, args=[worker]) for worker in self.workers]
         for thread in threads:
             thread.start()
@@ -60,6 +68,7 @@ class Daemon:
             self._stop.set()
             for thread in threads:
                 thread.join()
+            self._directory.close()
         return int(self._crashed)
 
     def _work(self, worker: Worker) -> None:

@@ -1,6 +1,7 @@
 """All that the outputs may know of one monitor, at one moment."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from streameval.config import MonitorConfig
 from streameval.core.results import Snapshot
@@ -9,10 +10,18 @@ from streameval.notices import Notices
 Series = dict[tuple[str, ...], float]  # by the values of a metric's own labels
 
 
+class Histogram(NamedTuple):
+    buckets: list[tuple[str, int]]  # each upper edge, and the count up to it
+    sum: float
+
+
+Health = dict[str, float | Series | Histogram | None]  # the daemon's own metrics, by name
+
+
 @dataclass(frozen=True)
 class Status:
     config: MonitorConfig
     snapshot: Snapshot
-    health: dict[str, float | Series | None]  # the daemon's own metrics, by name
+    health: Health
     problem: str | None  # why Kafka is not being read
     notices: Notices

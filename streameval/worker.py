@@ -5,34 +5,48 @@ import time
 
 from streameval.config import KafkaConfig, MonitorConfig
 from streameval.core.columns import NEVER
-from streameval.durations import SECOND_MS, describe_duration, duration_above, now_ms
+from streameval.diagnoses import Diagnoses
+from streameval.durations import SECOND_MS, now_ms
 from streameval.events.batch import Reason, Records
 from streameval.events.decoding import RecordDecoder
-from streameval.monitor import Monitor
+from streameval.health import counting_health, reading_health
 from streameval.notices import Notices
+from streameval.shard import Shard
 from streameval.sources.kafka.batches import Unreadable
+from streameval.sources.kafka.partitions import OtherClusterError
 from streameval.sources.kafka.reader import Reader
-from streameval.status import Series, Status
+from streameval.state.store import Store
+from streameval.status import Status
 
 CHORE_SECONDS = 5.0
 STALLED_SECONDS = 120.0
 
 
 class Worker:
-    def __init__(self, kafka: KafkaConfig, config: MonitorConfig) -> None:
+    def __init__(self, kafka: KafkaConfig, config: MonitorConfig, store: Store) -> None:
         self.config = config
         self.ready = False
-        self._group = f"{kafka.group}.{config.name}"
+        self._kafka = kafka
         self._notices = Notices(config.name)
-        self._monitor = Monitor(config)
-        self._decoder = RecordDecoder(self._monitor.normaliser.paths())
-        self._reader = Reader(
-            kafka, [config.topic], lambda: now_ms() - self._monitor.lookback_ms, self._notices
-        )
-        self._lock = threading.Lock()  # guards the monitor
-        self._reading = self._reading_health()
-        self._problem = self._reader.problem
+        self._diagnoses = Diagnoses(self._notices)
+        self._shard = Shard(config, store, self._notices)
+        source = self._shard.load()
+        paths = self._shard.monitor.normaliser.paths
+        self._decoders = {topic: RecordDecoder(paths(topic)) for topic in config.topics}
+        self._start_reading()
+        if source:
+            self._reader.partitions.restore(source)
+        self._gaps = self._reader.partitions.gaps.total()
         self._turned_at = self._chores_at = time.monotonic()
+
+    def _start_reading(self) -> None:
+        lookback_ms, labels = self._shard.monitor.lookback_ms, self.config.labels
+        # Whatever is read ahead of the slowest partition must be remembered that much longer.
+        max_lead_ms = max(SECOND_MS, labels.wait_ms // 10) if labels else None
+        self._reader = Reader(
+            self._kafka, self.config.topics, lambda: now_ms() - lookback_ms, self._notices, max_lead_ms
+        )
+        self._reading, self._problem, self._gaps = reading_health(self._reader), self._reader.problem, 0
 
     @property
     def healthy(self) -> bool:
@@ -42,75 +56,77 @@ class Worker:
         try:
             while not stop.is_set():
                 self._turn()
+            self._shard.checkpoint(self._reader.partitions.save())
         finally:
             self._reader.close()
+            self._shard.store.close()
 
     def _turn(self) -> None:
-        for item in self._reader.poll():
-            if isinstance(item, Records):
-                self._count(item)
-            else:
-                self._skip(item)
-        self._turned_at = time.monotonic()
-        self._reading, self._problem = self._reading_health(), self._reader.problem
-        if not self.ready and self._reader.caught_up:
-            self.ready = True
-            self._notices.info(f"caught up; events read: {self._monitor.events:,}")
-            self._warn_if_all_old()
+        try:
+            for item in self._reader.poll():
+                if isinstance(item, Records):
+                    self._count(item)
+                else:
+                    self._skip(item)
+        except OtherClusterError:
+            self._shard.checkpoint(self._reader.partitions.save())
+            self._shard.set_aside("other-cluster", "was made from another Kafka cluster")
+            self._reader.close()
+            self._start_reading()
+            self.ready = False
+        self._note_progress()
+        if self._shard.checkpoint_due:
+            self._shard.checkpoint(self._reader.partitions.save())
         if self._turned_at >= self._chores_at + CHORE_SECONDS:
-            self._chores_at = self._turned_at
-            self._reader.commit(self._group)
-            with self._lock:
-                self._monitor.release_names(now_ms())
-            if self.ready:
-                self._warn_if_all_old()
+            self._chores()
 
     def _count(self, records: Records) -> None:
-        batch = self._decoder.decode(records)
-        with self._lock:
-            faults = self._monitor.add(batch, now_ms())
+        batch = self._decoders[records.topic].decode(records)
+        with self._shard.lock:
+            faults = self._shard.monitor.add(batch, now_ms())
         for fault in faults:
             row = fault.rows[0]
             place = f"topic {batch.source} partition {batch.partitions[row]} offset {batch.offsets[row]}"
             field = f", field {fault.field}" if fault.field else ""
-            self._notices.warn(
-                (fault.reason, fault.field), f"rejected ({fault.reason}) {place}{field}: {fault.cause}"
-            )
+            message = f"rejected ({fault.reason}) {place}{field}: {fault.cause}"
+            self._notices.warn((fault.reason, batch.source, fault.field), message)
 
     def _skip(self, batch: Unreadable) -> None:
-        with self._lock:
-            self._monitor.events += batch.count
-            self._monitor.rejected[Reason.CORRUPT_BATCH] += batch.count
+        with self._shard.lock:
+            self._shard.monitor.events += batch.count
+            self._shard.monitor.rejected[Reason.CORRUPT_BATCH] += batch.count
         place = f"topic {batch.topic} partition {batch.partition} offset {batch.offset}"
         self._notices.warn(Reason.CORRUPT_BATCH, f"skipped the record batch at {place}: {batch.cause}")
 
-    def _warn_if_all_old(self) -> None:
-        newest_ms = max(self._monitor.last_pair_ms, self._reader.partitions.newest_skipped_ms)
-        if newest_ms > NEVER and (age_ms := now_ms() - newest_ms) > self._monitor.reach_ms:
-            message = (
-                f"every window is empty: the newest event is {describe_duration(age_ms)} old. "
-                f"A window of {duration_above(age_ms)} would hold it"
-            )
-            self._notices.warn("all old", message, every_seconds=3600)
+    def _note_progress(self) -> None:
+        monitor, partitions = self._shard.monitor, self._reader.partitions
+        caught_up = not self.ready and self._reader.caught_up
+        with self._shard.lock:
+            monitor.advance(partitions.read_until_ms, now_ms())
+            if partitions.gaps.total() > self._gaps:
+                self._gaps, monitor.history_since_ms = partitions.gaps.total(), now_ms()
+            if caught_up:
+                monitor.finish_refill(NEVER if partitions.skipped_old else now_ms())
+                self.ready = True
+        self._turned_at = time.monotonic()
+        self._reading, self._problem = reading_health(self._reader), self._reader.problem
+        if caught_up:
+            self._notices.info(f"caught up; events read: {monitor.events:,}")
+            self._chores()
 
-    def _reading_health(self) -> dict[str, float | Series | None]:
-        partitions = self._reader.partitions
-        return {
-            "kafka_up": self._reader.up,
-            "topic_readable": {(topic,): partitions.readable(topic) for topic in partitions.topics},
-            "lag_records": self._reader.lag,
-        }
+    def _chores(self) -> None:
+        monitor = self._shard.monitor
+        self._chores_at = self._turned_at
+        self._reader.commit(f"{self._kafka.group}.{self.config.name}")
+        with self._shard.lock:
+            monitor.release_names(now_ms())
+        if self.ready:
+            self._diagnoses.check_age(monitor, self._reader.partitions.newest_skipped_ms, now_ms())
+        if monitor.joiner:
+            self._diagnoses.check_matches(monitor, monitor.joiner.counters())
 
     def status(self) -> Status:
-        monitor = self._monitor
-        with self._lock:
-            snapshot = monitor.snapshot(now_ms(), refilling=not self.ready)
-            health: dict[str, float | Series | None] = self._reading | {
-                "ready": self.ready,
-                "events_total": monitor.events,
-                "rejected_events_total": {(reason,): monitor.rejected[reason] for reason in Reason},
-                "last_pair_timestamp_seconds": monitor.last_pair_ms / SECOND_MS
-                if monitor.last_pair_ms > 0
-                else None,
-            }
+        with self._shard.lock:
+            snapshot = self._shard.monitor.snapshot(now_ms(), refilling=not self._shard.monitor.refilled)
+            health = self._reading | counting_health(self._shard) | {"ready": self.ready}
         return Status(self.config, snapshot, health, self._problem, self._notices)

@@ -1,4 +1,5 @@
 import logging
+import tempfile
 from contextlib import ExitStack
 from typing import Any
 
@@ -23,8 +24,9 @@ def demo(listen: options.Listen = None, brokers: options.Brokers = None) -> None
             embedded = stack.enter_context(EmbeddedBroker())
             kafka = {"brokers": embedded.address, "options": {"api_version": embedded.API_VERSION}}
         document = {"kafka": kafka, "monitors": [fraud.MONITOR]} | options.given(listen=listen)
+        document["state_dir"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="streameval-demo-"))
         daemon = Daemon(validate(Config, document, "the command line"))
         if brokers:
-            traffic.create_topics(brokers, [fraud.TOPIC])
+            traffic.create_topics(brokers, fraud.TOPICS)
         model = stack.enter_context(traffic.Traffic(kafka["brokers"])).model
         raise typer.Exit(daemon.run(stack.enter_context(screen.Screen(daemon, model)).update))

@@ -4,9 +4,19 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from streameval.config.values import FieldPath, OneOrMore, Section, Spelling, Topic, Window, parse_window
+from streameval.config.values import (
+    Duration,
+    FieldPath,
+    OneOrMore,
+    Section,
+    Spelling,
+    Topic,
+    Window,
+    parse_window,
+)
 from streameval.core import keys
 from streameval.core.windows import WindowSpec
+from streameval.durations import parse_duration_ms
 
 
 class Fields(Section):
@@ -22,10 +32,51 @@ class Fields(Section):
     """The event's time. Unset: its Kafka timestamp."""
 
 
+class LabelFields(Section):
+    id: FieldPath = "id"
+    label: FieldPath = "label"
+    timestamp: FieldPath | None = None
+
+
+class Labels(Section):
+    """The truth arrives separately, and is joined to predictions by id."""
+
+    topic: Topic
+    """May be the predictions' topic."""
+    where: dict[FieldPath, OneOrMore[Spelling]] = Field({})
+    wait: Duration = "7d"
+    """A prediction and a label pair when their times are at most this far apart."""
+    grace: Duration = "1h"
+    """How much longer ids are kept, for events out of order."""
+    sample: float = Field(1.0, gt=0, le=1)
+    """The share of ids kept, by hash, on both sides."""
+    fields: LabelFields = LabelFields()
+    default: Spelling | None = None
+    """The label of a prediction that got none in time; `$prediction` means that it was right."""
+    time_by: Literal["later", "prediction"] = "later"
+    """Whose time a pair takes."""
+
+    @property
+    def wait_ms(self) -> int:
+        return parse_duration_ms(self.wait)
+
+    @property
+    def grace_ms(self) -> int:
+        return parse_duration_ms(self.grace)
+
+    @model_validator(mode="after")
+    def _check_timing(self) -> Self:
+        if self.default is not None and "time_by" in self.model_fields_set:
+            raise ValueError("with `default`, every pair is timed at the end of its wait: remove `time_by`")
+        return self
+
+
 class Limits(Section):
     models: int = Field(1000, ge=1, le=keys.MAX_MODELS)
     """Model versions."""
     classes: int = Field(2000, ge=2, le=keys.MAX_CLASSES)
+    ids: int = Field(100_000_000, ge=1, le=1_000_000_000)
+    """Remembered predictions and labels."""
     series: int = Field(50_000, ge=1)
     """Past this many series, detail is withheld from /metrics."""
 
@@ -48,11 +99,21 @@ class MonitorConfig(Section):
     windows: OneOrMore[Window] = Field(["5m", "1h", "24h"], max_length=16)
     """Each a duration, or a bare number for the last N pairs."""
     fields: Fields = Fields()
+    labels: Labels | None = None
     limits: Limits = Limits()
 
     @property
     def binary(self) -> bool:
         return self.task == "binary"
+
+    @property
+    def topics(self) -> list[str]:
+        return list(dict.fromkeys([self.topic, self.labels.topic if self.labels else self.topic]))
+
+    def is_positive(self, name: str) -> bool:
+        """In any letter case, unless the other class is spelt exactly so."""
+        exact_others = set(self.negative or self.classes or ()) - set(self.positive)
+        return name not in exact_others and name.casefold() in map(str.casefold, self.positive)
 
     @property
     def window_specs(self) -> list[WindowSpec]:
@@ -86,8 +147,26 @@ class MonitorConfig(Section):
     def _check_reading(self) -> Self:
         if len({(spec.length_ms, spec.size) for spec in self.window_specs}) < len(self.windows):
             raise ValueError("`windows` lists the same window twice")
-        if self.fields.label == self.fields.prediction:
+        if not self.labels and self.fields.label == self.fields.prediction:
             raise ValueError("`fields.label` and `fields.prediction` name the same field")
         if not 0 <= self.threshold <= 1:
             raise ValueError("`threshold` must be from 0 to 1")
+        return self
+
+    @model_validator(mode="after")
+    def _check_join(self) -> Self:
+        if not (labels := self.labels):
+            return self
+        if self.fields.label not in ("label", labels.fields.label):
+            raise ValueError("with `labels`, name the label's field in `labels.fields.label`")
+        short = [spec.name for spec in self.window_specs if 0 < spec.length_ms <= labels.wait_ms]
+        if labels.time_by == "prediction" and short:
+            raise ValueError(f"`time_by: prediction` needs windows longer than `wait`, and {short[0]} is not")
+        known = (
+            self.classes or self.negative or (["0", "-1"] if self.binary and "1" in self.positive else None)
+        )
+        default = labels.default or "$prediction"
+        allowed = ["$prediction", *(known or [default]), *(self.positive if self.binary else ())]
+        if default.casefold() not in map(str.casefold, allowed):
+            raise ValueError("`labels.default` must be one of the monitor's classes, or $prediction")
         return self

@@ -22,6 +22,7 @@ class Columns(dict[str, Array]):
     model      code of the model and version
     actual     code of the label's class
     predicted  code of the predicted class; `keys.OTHER` marks an event that was rejected for its class
+    sign       from a join only: 1, or -1 to take out a pair that was added before
     """
 
     @property

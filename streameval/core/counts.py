@@ -17,14 +17,24 @@ MAX_STAGED = 1 << 17
 
 
 class Counts:
-    def __init__(self, specs: Sequence[WindowSpec], tallier: Tallier, max_models: int) -> None:
+    def __init__(self, specs: Sequence[WindowSpec], tallier: Tallier, corrections: bool) -> None:
         self.specs = specs
         self.tallier = tallier
         self.by_time = {spec.length_ms: TimeWindow(spec.length_ms) for spec in specs if spec.length_ms}
-        self.by_count = {spec.size: CountWindow(spec.size, tallier) for spec in specs if spec.size}
-        self.last_pair_ms = np.full(max_models, NEVER)  # by model
+        self._corrections = corrections
+        self.by_count: dict[int, CountWindow] = {}
+        for spec in specs:
+            if spec.size:
+                self.add_count_window(spec.size)
+        # Windows that left the config are kept up unseen for a day, so that a slip there loses nothing.
+        self.retired_ms: dict[TimeWindow | CountWindow, int] = {}
+        self.last_pair_ms = np.full(keys.ALL_LABELS + 1, NEVER)  # by model
         self.now_ms = NEVER
         self._stage = Stage()
+
+    def add_count_window(self, size: int) -> CountWindow:
+        self.by_count[size] = CountWindow(size, self.tallier, self._corrections)
+        return self.by_count[size]
 
     @property
     def idle_ms(self) -> int:
@@ -46,6 +56,15 @@ class Counts:
         if len(self._stage) > MAX_STAGED:
             self.flush()
 
+    def add_labels(self, times: Array, orders: Array, sound: Array, now_ms: int) -> None:
+        """Tally a join's labels, of which those that are not `sound` were rejected for their class."""
+        model, zeros = np.full(len(times), keys.ALL_LABELS), np.zeros(len(times), np.int64)
+        predicted = np.where(sound, 0, keys.OTHER)
+        rows = Columns(
+            time=times, order=orders, model=model, actual=zeros, predicted=predicted, sign=zeros + 1
+        )
+        self.add(rows, now_ms)
+
     def _set_clock(self, now_ms: int) -> None:
         if now_ms < self.now_ms:
             self.flush()  # staged times were rounded for windows that had moved further
@@ -59,7 +78,10 @@ class Counts:
     def totals(self, now_ms: int) -> dict[str, Tally]:
         self._set_clock(now_ms)
         self.flush()
+        for window in self.by_count.values():
+            window.settle()
         self._forget_idle_models()
+        self._forget_retired_windows()
         return {
             spec.name: self.by_count[spec.size].total() if spec.size else self.by_time[spec.length_ms].total
             for spec in self.specs
@@ -72,13 +94,32 @@ class Counts:
             for window in self.by_count.values():
                 window.forget(idle)
 
+    def _forget_retired_windows(self) -> None:
+        for window, since_ms in list(self.retired_ms.items()):
+            if self.now_ms > since_ms + DAY_MS:
+                del self.retired_ms[window]
+                if isinstance(window, TimeWindow):
+                    del self.by_time[window.length_ms]
+                else:
+                    del self.by_count[window.size]
+
+    def coverage(self, history_since_ms: int) -> dict[str, float]:
+        """For each time window, the share of its length for which no event is missing."""
+        return {
+            spec.name: min(1, max(0, (self.now_ms - max(history_since_ms, window.since_ms)) / spec.length_ms))
+            for spec in self.specs
+            if (window := self.by_time.get(spec.length_ms))
+        }
+
     def models(self) -> list[int]:
-        return list(np.flatnonzero(self.last_pair_ms > NEVER).tolist())
+        return list(np.flatnonzero(self.last_pair_ms[: keys.MAX_MODELS] > NEVER).tolist())
 
     def classes(self, now_ms: int) -> set[int]:
         """The class codes that any window holds."""
-        held = Tally.sum(self.totals(now_ms).values()).keys
-        held = held[keys.kind_of(held) == keys.Kind.CONFUSION]
+        self.totals(now_ms)
+        totals = [one.total for one in self.by_time.values()] + [one.held for one in self.by_count.values()]
+        held = np.concatenate([total.keys for total in totals])
+        held = held[(keys.kind_of(held) == keys.Kind.CONFUSION) & (keys.model_of(held) != keys.ALL_LABELS)]
         return set(np.union1d(keys.first_of(held), keys.second_of(held)).tolist())
 
 

@@ -7,6 +7,7 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import leading_zeros as _leading_zeros
 from numba.cpython.unsafe.numbers import trailing_zeros as _trailing_zeros
 from numba.extending import intrinsic
 
@@ -59,6 +60,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 _unchecked_load_word = intrinsic(_load_word)
 _unchecked_copy = intrinsic(_copy)
+leading_zeros: Callable[[int], int] = _leading_zeros
 trailing_zeros: Callable[[int], int] = _trailing_zeros
 prefetch = intrinsic(_prefetch)  # a hint to the cache, which cannot fault
 

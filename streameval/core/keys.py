@@ -15,6 +15,7 @@ MODEL_SHIFT, KIND_SHIFT, SLICE_SHIFT, FIRST_SHIFT = 47, 43, 28, 14
 OTHER = (1 << 14) - 1  # as a class: any but the one it is paired with
 MAX_CLASSES = 16_000
 MAX_MODELS = 65_000
+ALL_LABELS = MAX_MODELS  # as a model: the labels of a join, which belong to none
 NEGATIVE, POSITIVE = 0, 1  # the class codes of a binary task
 
 

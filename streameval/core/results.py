@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from streameval.core import keys
 from streameval.core.columns import runs
 from streameval.core.confusion import Cells, Confusion, Figures
-from streameval.core.keys import OTHER, POSITIVE, Kind
+from streameval.core.keys import ALL_LABELS, OTHER, POSITIVE, Kind
 from streameval.core.tally import Tally
 
 MAX_CONFUSION_CLASSES = 20
@@ -22,6 +22,7 @@ class Snapshot:
     models: dict[int, tuple[str, str]]
     classes: dict[int, str]
     windows: dict[str, Tally]
+    coverage: dict[str, float]  # of time windows
     refilling: bool = False
 
 
@@ -44,7 +45,8 @@ def results(snapshot: Snapshot) -> Iterator[Result]:
     sums = {window: _by_model(tally) for window, tally in snapshot.windows.items()}
     for code, (model, version) in models:
         for window, by_model in sums.items():
-            yield _score(Result(model, version, window), by_model[code], snapshot)
+            result = Result(model, version, window, withheld=_withheld(snapshot, by_model, code))
+            yield _score(result, by_model[code], snapshot)
 
 
 def _by_model(tally: Tally) -> dict[int, dict[int, Cells]]:
@@ -56,16 +58,25 @@ def _by_model(tally: Tally) -> dict[int, dict[int, Cells]]:
     return sums
 
 
+def _withheld(snapshot: Snapshot, by_model: dict[int, dict[int, Cells]], model: int) -> str | None:
+    if snapshot.refilling:
+        return "the window is still being refilled from Kafka"
+    for sums in (by_model[model], by_model[ALL_LABELS]):
+        rejected = sum(sums[Kind.REJECTED].values())
+        accepted = sum(amount for (actual, _), amount in sums[Kind.CONFUSION].items() if actual != OTHER)
+        if rejected > MAX_REJECTED_SHARE * (accepted + rejected):
+            return "more than 5% of the window's events were rejected for their class"
+    return None
+
+
 def _score(result: Result, sums: dict[int, Cells], snapshot: Snapshot) -> Result:
     cells = sums[Kind.CONFUSION]
     confusion = Confusion(cells, snapshot.binary)
-    rejected = sum(sums[Kind.REJECTED].values())
-    if snapshot.refilling:
-        result.withheld = "the window is still being refilled from Kafka"
-    elif rejected > MAX_REJECTED_SHARE * (confusion.total + rejected):
-        result.withheld = "more than 5% of the window's events were rejected for their class"
-
-    result.figures = {"window_pairs": confusion.total} | _unless(result.withheld, confusion.figures())
+    result.figures = {
+        "window_pairs": confusion.total,
+        "window_coverage": snapshot.coverage.get(result.window),
+    }
+    result.figures |= _unless(result.withheld, confusion.figures())
     for code in [POSITIVE] if snapshot.binary else confusion.classes:
         one = confusion.classes[code]
         ratios = {} if snapshot.binary else one.ratios() | one.intervals()

@@ -16,19 +16,23 @@ class Tallier:
         rejected = pairs["predicted"] == OTHER
         if rejected.any():
             keys = pairs["model"] << MODEL_SHIFT | Kind.REJECTED << KIND_SHIFT
-            stage.add(times, np.where(rejected, keys, -1), np.ones(pairs.size))
+            stage.add(times, np.where(rejected, keys, -1), _signs(pairs))
             pairs, times = pairs.where(~rejected), times[~rejected]
         if not pairs.size:
             return
-        model = pairs["model"] << MODEL_SHIFT
+        model, signs = pairs["model"] << MODEL_SHIFT, _signs(pairs)
         for cells in _confusion_cells(pairs["actual"], pairs["predicted"]):
-            stage.add(times, model | cells, np.ones(pairs.size))
+            stage.add(times, model | cells, signs)
 
     def tally(self, parts: list[Columns]) -> Tally:
         stage = Stage()
         for pairs in parts:
             self.add(stage, np.zeros(pairs.size, np.int64), pairs)
         return Tally.sum(tally for _, tally in stage.drain())
+
+
+def _signs(pairs: Columns) -> Array:
+    return pairs["sign"].astype(np.float64) if "sign" in pairs else np.ones(pairs.size)
 
 
 def _confusion_cells(actual: Array, predicted: Array) -> list[Array]:

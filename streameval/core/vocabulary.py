@@ -9,8 +9,11 @@ Name = TypeVar("Name", bound=Hashable)
 class Vocabulary(Generic[Name]):
     """Holds at most `limit` names. Released codes are used again, lowest first."""
 
-    def __init__(self, limit: int, names: Iterable[Name | None] = ()) -> None:
+    def __init__(self, limit: int) -> None:
         self.limit = limit
+        self.restore(())
+
+    def restore(self, names: Iterable[Name | None]) -> None:
         self.names = list(names)  # by code; None where one was released
         self._codes = {name: code for code, name in enumerate(self.names) if name is not None}
 

@@ -1,5 +1,6 @@
-"""A fraud model whose recall drops for a while in every cycle."""
+"""Two versions of a fraud model, and verdicts that come late. Version 1 breaks for a while in every cycle."""
 
+import heapq
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,12 +8,20 @@ import numpy as np
 
 from streameval.durations import HOUR_MS, MINUTE_MS, SECOND_MS
 
-TOPIC = "streameval-demo"
-MONITOR = {"name": "fraud", "topic": TOPIC, "windows": ["10s", "1m", "1h", "1000"]}
+PREDICTIONS, LABELS = TOPICS = "streameval-demo-predictions", "streameval-demo-labels"
+MONITOR = {
+    "name": "fraud",
+    "topic": PREDICTIONS,
+    "labels": {"topic": LABELS, "wait": "1m"},
+    "windows": ["10s", "1m", "1h", "1000"],
+}
 
 PAYMENTS_PER_SECOND = 200
 FRAUD_SHARE = 0.15
-HEALTHY_RECALL, BROKEN_RECALL, FALSE_ALARM_RATE = 0.9, 0.45, 0.02
+VERSIONS = {"1": (0.90, 0.020), "2": (0.94, 0.035)}  # recall and false alarm rate
+BROKEN_RECALL = 0.45
+LABELLED_SHARE = 0.95
+LABEL_DELAY_MS = (1 * SECOND_MS, 5 * SECOND_MS)
 CYCLE_MS, BREAKS_AT_MS, RECOVERS_AT_MS = 3 * MINUTE_MS, 15 * SECOND_MS, 35 * SECOND_MS
 
 Message = tuple[str, int, dict[str, Any]]  # topic, Kafka timestamp, event
@@ -22,6 +31,7 @@ class FraudModel:
     def __init__(self, start_ms: int) -> None:
         self._start_ms = self._sent_until_ms = start_ms
         self._random = np.random.default_rng()
+        self._verdicts: list[tuple[int, str, int]] = []  # a heap of time, id and label
 
     def broken(self, time_ms: int) -> bool:
         age_ms = time_ms - self._start_ms
@@ -39,11 +49,19 @@ class FraudModel:
     def _payments(self, start_ms: int, end_ms: int, per_second: float) -> Iterator[Message]:
         count = self._random.poisson(per_second * max(0, end_ms - start_ms) / SECOND_MS)
         for time_ms in np.sort(self._random.uniform(start_ms, end_ms, count)).astype(int).tolist():
-            fraud = self._random.random() < FRAUD_SHARE
-            recall = BROKEN_RECALL if self.broken(time_ms) else HEALTHY_RECALL
-            flagged = self._random.random() < (recall if fraud else FALSE_ALARM_RATE)
-            yield (
-                TOPIC,
-                time_ms,
-                {"model": "fraud", "version": "1", "prediction": int(flagged), "label": int(fraud)},
-            )
+            payment, fraud = self._random.bytes(8).hex(), self._random.random() < FRAUD_SHARE
+            for version in VERSIONS:
+                yield PREDICTIONS, time_ms, {"id": payment} | self._prediction(version, fraud, time_ms)
+            if self._random.random() < LABELLED_SHARE:
+                due_ms = time_ms + int(self._random.integers(*LABEL_DELAY_MS))
+                heapq.heappush(self._verdicts, (due_ms, payment, int(fraud)))
+        while self._verdicts and self._verdicts[0][0] <= end_ms:
+            due_ms, payment, label = heapq.heappop(self._verdicts)
+            yield LABELS, due_ms, {"id": payment, "label": label}
+
+    def _prediction(self, version: str, fraud: bool, time_ms: int) -> dict[str, Any]:
+        recall, false_alarm_rate = VERSIONS[version]
+        if version == "1" and self.broken(time_ms):
+            recall = BROKEN_RECALL
+        flagged = self._random.random() < (recall if fraud else false_alarm_rate)
+        return {"model": "fraud", "version": version, "prediction": int(flagged)}

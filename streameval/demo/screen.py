@@ -44,8 +44,9 @@ class Screen:
         if not self._daemon.ready:
             story = Text(status.problem or "Reading the history. The first start compiles for a few seconds.")
         elif self._model.broken(now_ms()):
-            story = Text("A new kind of fraud is getting past the model: watch recall.", "bold red")
+            story = Text("A new kind of fraud is getting past version 1: watch recall.", "bold red")
         else:
-            story = Text("The model is healthy.", "green")
+            story = Text("Both versions are healthy.", "green")
         footer = Text(f"{self._daemon.server.url}/metrics    Ctrl-C stops", "dim")
-        return Group(quality_table(results(status.snapshot)), story, footer)
+        flow = Text(f"{status.health['pending_predictions']:,} predictions are waiting for their labels.")
+        return Group(quality_table(results(status.snapshot)), story, flow, footer)

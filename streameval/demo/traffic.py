@@ -57,7 +57,7 @@ class Traffic:
     def _send(self, messages: Iterable[Message]) -> None:
         try:
             for topic, time_ms, event in messages:
-                self._producer.produce(topic, msgspec.json.encode(event), timestamp=time_ms)
+                self._producer.produce(topic, msgspec.json.encode(event), event["id"], timestamp=time_ms)
         except BufferError:
             pass  # the broker has been away for minutes, and simulated payments can be spared
         self._producer.poll(0)

@@ -13,10 +13,10 @@ class Reason(StrEnum):
     """Why an event was rejected: the values of the `reason` label."""
 
     MALFORMED = "malformed"
-    TOO_LARGE = "too_large"
     CORRUPT_BATCH = "corrupt_batch"
     MISSING_LABEL = "missing_label"
     MISSING_PREDICTION = "missing_prediction"
+    MISSING_ID = "missing_id"
     UNKNOWN_CLASS = "unknown_class"
     BAD_SCORE = "bad_score"
     BAD_MODEL = "bad_model"
@@ -24,6 +24,7 @@ class Reason(StrEnum):
     FUTURE_TIMESTAMP = "future_timestamp"
     CLASS_LIMIT = "class_limit"
     MODEL_LIMIT = "model_limit"
+    ID_LIMIT = "id_limit"
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,11 @@ class ClassCoder:
             cells.fingerprints(), wanted, lambda row: self._code(class_name(cells.value(row)))
         )
 
+    def code_of_default(self, name: str) -> int:
+        if self._config.binary:
+            return POSITIVE if self._config.is_positive(name) else NEGATIVE
+        return self._code(name)
+
     def _key(self, name: str) -> str:
         return name.casefold() if self._fold_case else name
 

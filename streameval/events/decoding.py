@@ -12,12 +12,17 @@ from streameval.events.varint import header_cells
 class RecordDecoder:
     def __init__(self, paths: Iterable[str]) -> None:
         self._paths = {text: parse_path(text) for text in paths}
-        self._values = JsonFormat([steps for part, steps in self._paths.values() if part == "value"])
+        in_values = [steps for part, steps in self._paths.values() if part == "value"]
+        self._values = JsonFormat(in_values) if in_values else None
         in_keys = [steps for part, steps in self._paths.values() if part == "key" and steps]
         self._keys = JsonFormat(in_keys) if in_keys else None
 
     def decode(self, records: Records) -> RawBatch:
-        in_values, faults = self._values.decode(records.data, records.value_starts, records.value_lengths)
+        in_values, faults = (
+            self._values.decode(records.data, records.value_starts, records.value_lengths)
+            if self._values
+            else ({}, [])
+        )
         # An unreadable key only leaves its fields missing.
         in_keys = (
             self._keys.decode(records.data, records.key_starts, records.key_lengths)[0] if self._keys else {}

@@ -1,23 +1,33 @@
-"""Gives raw columns their meaning, the same for every format: classes, times and models."""
+"""Gives raw columns their meaning, the same for every format: classes, models and ids."""
+
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from streameval.config import MonitorConfig
-from streameval.core.columns import PARTITION_BITS, Array, Columns
+from streameval.core.columns import Array, Columns
 from streameval.core.keys import OTHER
 from streameval.core.vocabulary import Vocabulary
-from streameval.durations import MINUTE_MS, describe_duration
 from streameval.events.batch import Fault, RawBatch, Reason
-from streameval.events.cells import MISSING, Cells
+from streameval.events.cells import MISSING
 from streameval.events.classes import ABSENT, OVER_LIMIT, UNKNOWN, ClassCoder
+from streameval.events.ids import id_hashes
 from streameval.events.memo import Memo
-from streameval.events.paths import parse_path
+from streameval.events.selection import Selector
 from streameval.events.sieve import Sieve
-from streameval.events.spelling import class_name, plain_name
-from streameval.events.times import times_ms
+from streameval.events.spelling import plain_name
 
-MAX_AHEAD_MS = 5 * MINUTE_MS
 SCORE_TOLERANCE = 1e-4  # float32 rounding gives probabilities such as 1.00001
+
+
+@dataclass
+class Normalised:
+    """An event that was rejected for its class stays, as the class OTHER, so that its share is known."""
+
+    pairs: Columns | None = None
+    predictions: Columns | None = None  # these two have the column `row`: their place in the batch
+    labels: Columns | None = None
+    faults: list[Fault] = field(default_factory=list)
 
 
 class Normaliser:
@@ -29,12 +39,19 @@ class Normaliser:
         self._models = models
         self.classes = ClassCoder(config, classes)
         self._model_memo = Memo()
-        self._where_memos = {path: Memo() for path in config.where}
+        self._selector = Selector(config.where, config.fields.timestamp)
+        labels = config.labels
+        self._label_fields = labels.fields if labels else config.fields
+        self._label_selector = Selector(labels.where, labels.fields.timestamp) if labels else self._selector
 
-    def paths(self) -> list[str]:
-        fields = self._fields
-        named = [fields.label, fields.prediction, fields.model, fields.version, fields.timestamp]
-        named += [fields.score if self._config.binary else None, *self._config.where]
+    def paths(self, source: str) -> list[str]:
+        """The fields to read from one topic."""
+        config, fields, named = self._config, self._fields, list[str | None]()
+        if source == config.topic:
+            named += [fields.id if config.labels else fields.label, fields.prediction, fields.model]
+            named += [fields.version, fields.score if config.binary else None, *self._selector.paths()]
+        if config.labels and source == config.labels.topic:
+            named += [config.labels.fields.id, config.labels.fields.label, *self._label_selector.paths()]
         return [path for path in dict.fromkeys(named) if path]
 
     def forget_codes(self) -> None:
@@ -42,60 +59,84 @@ class Normaliser:
         self._model_memo.clear()
         self.classes.memo.clear()
 
-    def normalise(self, batch: RawBatch, now_ms: int) -> tuple[Columns, list[Fault]]:
-        """The pairs, among them a marker for each event rejected for its class; and all that was rejected."""
-        fields, sieve = self._fields, Sieve(batch)
-        self._filter(batch, sieve)
-        times = self._times(batch, sieve, now_ms)
+    def normalise(self, batch: RawBatch, now_ms: int) -> Normalised:
+        if not self._config.labels:
+            return self._pairs(batch, now_ms)
+        if batch.source != self._config.labels.topic:
+            return self._predictions(batch, self._selector.select(batch), now_ms)
+        if batch.source != self._config.topic:
+            return self._labels(batch, self._label_selector.select(batch), now_ms)
+        return self._both_sides(batch, now_ms)
 
-        labels, predictions = batch.cells[fields.label], batch.cells[fields.prediction]
-        self.classes.learn_negative([labels, predictions], sieve.good)
-        actual = self.classes.codes(labels, sieve.good)
-        sieve.reject(actual == ABSENT, Reason.MISSING_LABEL, fields.label, "the event has no label")
-        predicted = self._predicted(batch, sieve)
-        models = self._model_codes(batch, sieve)
-
+    def _pairs(self, batch: RawBatch, now_ms: int) -> Normalised:
+        sieve = self._selector.select(batch)
+        pairs = self._selector.place_in_time(batch, sieve, now_ms)
+        del pairs["written"]
+        self.classes.learn_negative(
+            [batch.cells[self._fields.label], batch.cells[self._fields.prediction]], sieve.good
+        )
+        pairs["actual"] = self._actual(batch, sieve)
+        pairs.update(self._prediction_columns(batch, sieve))
         counted = sieve.good.copy()
-        self._reject_classes(actual, labels, fields.label, sieve)
-        self._reject_classes(predicted, predictions, fields.prediction, sieve)
-        predicted[~sieve.good] = OTHER
-        order = batch.offsets << PARTITION_BITS | batch.partitions
-        pairs = Columns(time=times, order=order, model=models, actual=actual, predicted=predicted)
-        return pairs.where(counted), sieve.faults
+        self._reject_classes(pairs["actual"], batch, self._fields.label, sieve)
+        self._reject_classes(pairs["predicted"], batch, self._fields.prediction, sieve)
+        pairs["predicted"][~sieve.good] = OTHER
+        return Normalised(pairs=pairs.where(counted), faults=sieve.faults)
 
-    def _filter(self, batch: RawBatch, sieve: Sieve) -> None:
-        # Keys and headers come first: the payload of an event meant for others need not be readable.
-        in_payload = [path for path in self._config.where if parse_path(path).part == "value"]
-        for path in self._config.where.keys() - in_payload:
-            sieve.keep(self._matches(batch.cells[path], path, sieve.good))
-        for fault in batch.faults:
-            sieve.adopt(fault)
-        for path in in_payload:
-            sieve.keep(self._matches(batch.cells[path], path, sieve.good))
+    def _predictions(self, batch: RawBatch, sieve: Sieve, now_ms: int) -> Normalised:
+        events = self._selector.place_in_time(batch, sieve, now_ms)
+        events.update(self._ids(batch, self._fields.id, sieve))
+        self.classes.learn_negative([batch.cells[self._fields.prediction]], sieve.good)
+        events.update(self._prediction_columns(batch, sieve))
+        counted = sieve.good.copy()
+        self._reject_classes(events["predicted"], batch, self._fields.prediction, sieve)
+        return Normalised(predictions=events.where(counted), faults=sieve.faults)
 
-    def _matches(self, cells: Cells, path: str, wanted: Array) -> Array:
-        def accepted(row: int) -> int:
-            return class_name(cells.value(row)) in self._config.where[path]
+    def _labels(self, batch: RawBatch, sieve: Sieve, now_ms: int) -> Normalised:
+        events = self._label_selector.place_in_time(batch, sieve, now_ms)
+        events.update(self._ids(batch, self._label_fields.id, sieve))
+        self.classes.learn_negative([batch.cells[self._label_fields.label]], sieve.good)
+        events["actual"] = self._actual(batch, sieve)
+        counted = sieve.good.copy()
+        self._reject_classes(events["actual"], batch, self._label_fields.label, sieve)
+        return Normalised(labels=events.where(counted), faults=sieve.faults)
 
-        return self._where_memos[path].codes(cells.fingerprints(), wanted, accepted) > 0
+    def _both_sides(self, batch: RawBatch, now_ms: int) -> Normalised:
+        """On a shared topic, a side without `where` takes the events that have its field."""
+        predicting, labelling = self._selector.select(batch), self._label_selector.select(batch)
+        has_label = batch.cells[self._label_fields.label].kinds != MISSING
+        has_prediction = batch.cells[self._fields.prediction].kinds != MISSING
+        if self._config.binary:
+            has_prediction |= batch.cells[self._fields.score].kinds != MISSING
+        if not self._label_selector.where:
+            labelling.keep(has_label)
+        if not self._selector.where:  # an event with neither field stays, to be rejected
+            predicting.keep(has_prediction if self._label_selector.where else has_prediction | ~has_label)
+        both, labels = self._predictions(batch, predicting, now_ms), self._labels(batch, labelling, now_ms)
+        rejected = np.concatenate([np.zeros(0, np.int64), *(fault.rows for fault in both.faults)])
+        further = [replace(fault, rows=np.setdiff1d(fault.rows, rejected)) for fault in labels.faults]
+        return replace(
+            both, labels=labels.labels, faults=both.faults + [one for one in further if len(one.rows)]
+        )
 
-    def _times(self, batch: RawBatch, sieve: Sieve, now_ms: int) -> Array:
-        written = np.full(len(batch), now_ms) if batch.times_ms is None else batch.times_ms
-        if written.min() < 0:  # a producer may leave the timestamp out
-            written = np.where(written < 0, now_ms, written)
-        times, path = written, self._fields.timestamp
-        if path:
-            times = times_ms(batch.cells[path])
-            cause = "expected an ISO 8601 time, or a Unix time in s, ms, µs or ns"
-            sieve.reject(times < 0, Reason.BAD_TIMESTAMP, path, cause)
-        ahead = times - np.minimum(written, now_ms)
+    def _ids(self, batch: RawBatch, path: str, sieve: Sieve) -> Columns:
+        first, more, usable = id_hashes(batch.cells[path])
+        cause = (
+            "the event has no id (a text or a whole number), so it can never match. Is that the right field?"
+        )
+        sieve.reject(~usable, Reason.MISSING_ID, path, cause)
+        if self._config.labels and self._config.labels.sample < 1:
+            sieve.keep(more < self._config.labels.sample * (1 << 32))
+        return Columns(id=first, id_more=more, row=np.arange(len(batch)))
 
-        def explain(row: int) -> str:
-            lead = describe_duration(ahead[row])
-            return f"its time is {lead} ahead; check the producer's clock and time zone (no zone means UTC)"
+    def _actual(self, batch: RawBatch, sieve: Sieve) -> Array:
+        path = self._label_fields.label
+        actual = self.classes.codes(batch.cells[path], sieve.good)
+        sieve.reject(actual == ABSENT, Reason.MISSING_LABEL, path, "the event has no label")
+        return actual
 
-        sieve.reject(ahead > MAX_AHEAD_MS, Reason.FUTURE_TIMESTAMP, path or "", explain)
-        return np.minimum(times, now_ms)
+    def _prediction_columns(self, batch: RawBatch, sieve: Sieve) -> Columns:
+        return Columns(predicted=self._predicted(batch, sieve), model=self._model_codes(batch, sieve))
 
     def _predicted(self, batch: RawBatch, sieve: Sieve) -> Array:
         fields = self._fields
@@ -133,9 +174,11 @@ class Normaliser:
             sieve.reject(codes == OVER_LIMIT, Reason.MODEL_LIMIT, self._fields.model, cause)
         return codes
 
-    def _reject_classes(self, codes: Array, cells: Cells, path: str, sieve: Sieve) -> None:
+    def _reject_classes(self, codes: Array, batch: RawBatch, path: str, sieve: Sieve) -> None:
         def explain(row: int) -> str:
-            return self.classes.explain(codes[row], cells.value(row))
+            return self.classes.explain(codes[row], batch.cells[path].value(row))
 
-        sieve.reject(codes == UNKNOWN, Reason.UNKNOWN_CLASS, path, explain)
-        sieve.reject(codes == OVER_LIMIT, Reason.CLASS_LIMIT, path, explain)
+        if codes.min() < 0:
+            sieve.reject(codes == UNKNOWN, Reason.UNKNOWN_CLASS, path, explain)
+            sieve.reject(codes == OVER_LIMIT, Reason.CLASS_LIMIT, path, explain)
+            codes[codes < 0] = OTHER

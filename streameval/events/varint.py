@@ -11,6 +11,11 @@ from streameval.events.cells import Cells
 @inlined
 def read_varint(data: Array, at: int, end: int) -> tuple[int, int]:
     """A zigzag integer and the place after it, which is past `end` if the bytes ran out."""
+    if 0 <= at < end - 1:  # nearly all take one byte or two
+        low, high = byte_at(data, at), byte_at(data, at + 1)
+        if low & high < 0x80:
+            value = low if low < 0x80 else low & 0x7F | high << 7
+            return value >> 1 ^ -(value & 1), at + 1 + (low >> 7)
     value = shift = 0
     while 0 <= at < end and shift < 64:
         byte = byte_at(data, at)

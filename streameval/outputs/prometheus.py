@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import prometheus_client
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
 from streameval import __version__
 from streameval.core.confusion import Figures
 from streameval.core.results import Result, results
 from streameval.outputs.catalogue import METRICS, PREFIX
-from streameval.status import Status
+from streameval.status import Histogram, Status
 
-Sample = tuple[str, tuple[str, ...], float]  # name, label values, value
+Sample = tuple[str, tuple[str, ...], float | Histogram]  # name, label values, value
 
 
 class Collector:
@@ -20,18 +21,28 @@ class Collector:
         self._statuses = statuses
 
     def collect(self) -> Iterator[Metric]:
-        samples: dict[str, list[tuple[tuple[str, ...], float]]] = defaultdict(list)
+        samples: dict[str, list[tuple[tuple[str, ...], Any]]] = defaultdict(list)
         samples["build_info"].append(((__version__,), 1))
         for status in self._statuses():
             for name, labels, value in _samples(status):
                 samples[name].append((labels, value))
-        for name, metric in METRICS.items():
+        for name in METRICS:
             if name in samples:
-                kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-                family = kind(PREFIX + name, metric.help, labels=metric.labels)
-                for labels, value in samples[name]:
-                    family.add_metric(labels, value)
-                yield family
+                yield _family(name, samples[name])
+
+
+def _family(name: str, samples: list[tuple[tuple[str, ...], Any]]) -> Metric:
+    metric = METRICS[name]
+    if isinstance(samples[0][1], Histogram):
+        histogram = HistogramMetricFamily(PREFIX + name, metric.help, labels=metric.labels)
+        for labels, value in samples:
+            histogram.add_metric(labels, *value)
+        return histogram
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    family = kind(PREFIX + name, metric.help, labels=metric.labels)
+    for labels, value in samples:
+        family.add_metric(labels, value)
+    return family
 
 
 def registry(statuses: Callable[[], list[Status]]) -> prometheus_client.CollectorRegistry:

@@ -133,14 +133,14 @@ class Driver:
         self.now_ms = NOW_MS
         self.faults: list[Fault] = []
         self._monitor = Monitor(self.config)
-        self._decoder = RecordDecoder(self._monitor.normaliser.paths())
+        self._decoders = {one: RecordDecoder(self._monitor.normaliser.paths(one)) for one in self.config.topics}
         self._next_offsets: Counter[tuple[str, int]] = Counter()
         self._notices = Notices(self.config.name)
 
     def feed(self, *events: Any) -> "Driver":
         """One batch of events of one topic, or of bare values."""
         records = self._records([one if isinstance(one, Event) else Event(one) for one in events])
-        self.faults += self._monitor.add(self._decoder.decode(records), self.now_ms)
+        self.faults += self._monitor.add(self._decoders[records.topic].decode(records), self.now_ms)
         return self
 
     def _records(self, events: list[Event]) -> Records:

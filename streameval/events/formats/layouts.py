@@ -17,7 +17,7 @@ from streameval.core.columns import Array
 from streameval.core.jit import byte_at, inlined, kernel, load_bytes, trailing_zeros
 from streameval.core.lanes import LANES, bytes_between, bytes_different
 from streameval.events.batch import SLACK_BYTES
-from streameval.events.cells import BOOLEAN, MISSING, NUMERAL, TEXT, UNUSABLE
+from streameval.events.cells import BOOLEAN, INTEGER, MISSING, NUMERAL, TEXT, UNUSABLE
 from streameval.events.paths import follow
 
 MAX_PAYLOAD_BYTES = 1 << 16
@@ -132,6 +132,8 @@ def _scalar(data: Array, at: int, end: int, wanted: bool) -> tuple[int, int, int
         return TEXT, at + 1, quote - at - 1, quote + 1
     if ord("-") <= first <= ord("9"):
         after = _numeral_end(data, at)
+        if after == at + 1:  # most classes are one digit, which then need not be read again
+            return INTEGER, first - ord("0"), 0, after
         return NUMERAL, at, after - at, after
     word = load_bytes(data, at, 8)
     if word & 0xFFFFFFFF == _TRUE:

@@ -50,7 +50,8 @@ class Fetched:
         table = table[: _scan_headers(self.data, table)]
         table[:, PARTITION], table[:, FROM_OFFSET] = partition, offset
         self.next_offset = int(table[:, NEXT_OFFSET].max(initial=offset))
-        self.time_ms = int(np.sort(table[:, MAX_TIME])[(len(table) - 1) // 2]) if len(table) else None
+        # The median, so that a few wrong timestamps do not pass for progress.
+        self.time_ms = int(np.sort(table[:, BASE_TIME])[(len(table) - 1) // 2]) if len(table) else -1
         wanted = (
             (table[:, NEXT_OFFSET] > offset) & (table[:, ATTRIBUTES] & CONTROL == 0) & (table[:, COUNT] != 0)
         )
@@ -147,6 +148,8 @@ def _scan_headers(data: Array, table: Array) -> int:
             batch[CRC], batch[ATTRIBUTES] = big_endian(data, at + 17, 4), big_endian(data, at + 21, 2)
             batch[NEXT_OFFSET] = batch[BASE_OFFSET] + big_endian(data, at + 23, 4) + 1
             batch[BASE_TIME], batch[MAX_TIME] = big_endian(data, at + 27, 8), big_endian(data, at + 35, 8)
+            if batch[ATTRIBUTES] & LOG_APPEND_TIME:
+                batch[BASE_TIME] = batch[MAX_TIME]
             batch[PRODUCER], batch[COUNT] = big_endian(data, at + 43, 8), big_endian(data, at + 57, 4)
         else:
             batch[CRC], batch[ATTRIBUTES], batch[NEXT_OFFSET] = -1, 0, batch[BASE_OFFSET] + 1

@@ -32,6 +32,7 @@ class Cluster:
         self.wire = Wire(config.options.for_client())
         self.bootstrap = [parse_address(broker) for broker in config.brokers]
         self._brokers: list[Address] = []
+        self.id: str | None = None
 
     def _any_broker(self) -> Address:
         connected = [address for address in self._brokers if self.wire.connected(address)]
@@ -44,7 +45,7 @@ class Cluster:
         )
         response = await self.wire.request(self._any_broker(), request)
         addresses = {broker.node_id: (broker.host, broker.port) for broker in response.brokers}
-        self._brokers = list(addresses.values())
+        self._brokers, self.id = list(addresses.values()), response.cluster_id
         return {
             topic.name: TopicInfo(
                 topic.error_code,

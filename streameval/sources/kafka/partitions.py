@@ -3,13 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
-from streameval.core.columns import NEVER
+from streameval.core.columns import FOREVER, NEVER
 from streameval.notices import Notices
 from streameval.sources.kafka.cluster import EARLIEST, LATEST, MAX_TIMESTAMP, Cluster, Place, TopicInfo
 from streameval.sources.kafka.diagnosis import explain_topic
 from streameval.sources.kafka.wire import Address
+
+GAP_CAUSES = ("retention", "topic_recreated", "log_truncated")
+
+
+class OtherClusterError(Exception):
+    """The brokers are not those of the cluster that the offsets came from."""
 
 
 @dataclass(eq=False)
@@ -22,6 +29,8 @@ class Partition:
     lost_offset: int | None = None  # where reading stood when Kafka no longer had that offset
     end: int | None = None  # of the committed records, at the last fetch
     first_end: int | None = None  # the partition has caught up once this is reached
+    read_until_ms: int = NEVER  # by Kafka timestamps
+    stuck: bool = False  # the last fetch failed
     fetching: bool = False
     served_at: float = 0.0
 
@@ -56,7 +65,39 @@ class Partitions:
         self.all: dict[Place, Partition] = {}
         self.problems: dict[str, str] = {}  # by topic
         self.gaps: Counter[str] = Counter()
+        self.lost_offsets = 0
+        self.cluster_id: str | None = None
+        self.skipped_old = False
         self.newest_skipped_ms = NEVER  # among records too old to be read
+
+    def save(self) -> dict[str, Any]:
+        offsets = [
+            [one.topic, one.number, one.topic_id and str(one.topic_id), offset]
+            for one in self.all.values()
+            if (offset := one.lost_offset if one.offset is None else one.offset) is not None
+        ]
+        counters = {"gaps": dict(self.gaps), "lost_offsets": self.lost_offsets}
+        return {"cluster": self.cluster_id, "offsets": offsets, "skipped_old": self.skipped_old} | counters
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.cluster_id, self.skipped_old = saved["cluster"], saved["skipped_old"]
+        self.gaps, self.lost_offsets = Counter(saved["gaps"]), saved["lost_offsets"]
+        for topic, number, topic_id, offset in saved["offsets"]:
+            self.all[topic, number] = Partition(topic, number, topic_id and UUID(topic_id), offset=offset)
+
+    @property
+    def read_until_ms(self) -> int:
+        if not all(map(self.readable, self.topics)):
+            return NEVER
+        return min(one.read_until_ms for one in self.all.values())
+
+    def due(self, max_lead_ms: int | None) -> list[Partition]:
+        """All but those too far ahead in time of the slowest one that has records to give."""
+        moving = [
+            one.read_until_ms for one in self.all.values() if one.behind and one.leader and not one.stuck
+        ]
+        bound = min(moving) + max_lead_ms if moving and max_lead_ms else FOREVER
+        return [one for one in self.all.values() if one.read_until_ms <= bound and not one.fetching]
 
     def readable(self, topic: str) -> bool:
         return topic not in self.problems and any(one.topic == topic for one in self.all.values())
@@ -70,7 +111,11 @@ class Partitions:
             self._notices.resolved(("topic", topic), f"the topic {topic} can be read now")
 
     async def refresh(self) -> None:
-        for topic, info in (await self._cluster.describe(self.topics)).items():
+        described = await self._cluster.describe(self.topics)
+        if self.cluster_id and self._cluster.id and self._cluster.id != self.cluster_id:
+            raise OtherClusterError
+        self.cluster_id = self._cluster.id or self.cluster_id
+        for topic, info in described.items():
             if info.error:
                 self.fail(topic, info.error)
             self._update(topic, info)
@@ -107,16 +152,19 @@ class Partitions:
             first, end = firsts[one.place][0], ends[one.place][0]
             if one.lost_offset is not None:
                 self._resume(one, one.lost_offset, first, end)
-            elif one.place in newest and one.place in recent and recent[one.place][0] < 0:
+                continue
+            if one.place in newest and one.place in recent and recent[one.place][0] < 0:
                 one.offset = end
                 if end > first:
                     self.newest_skipped_ms = max(self.newest_skipped_ms, newest[one.place][1])
             else:  # without a lookup by time, reading everything is slower but as exact
                 one.offset = max(first, recent.get(one.place, (first,))[0])
+            self.skipped_old |= one.offset > first
 
     def _resume(self, one: Partition, lost: int, first: int, end: int) -> None:
         where = f"topic {one.topic} partition {one.number}"
         if lost < first:
+            self.lost_offsets += first - lost
             self._gap(
                 "retention", f"{where}: offsets {lost} to {first - 1} were deleted before they were read"
             )

@@ -17,6 +17,7 @@ from streameval.config import KafkaConfig
 from streameval.events.batch import Records
 from streameval.notices import Notices
 from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
+from streameval.sources.kafka.clock import SteadyClock
 from streameval.sources.kafka.cluster import READ_COMMITTED, Cluster
 from streameval.sources.kafka.diagnosis import explain_broker
 from streameval.sources.kafka.partitions import Partition, Partitions, by_leader
@@ -31,15 +32,23 @@ RETRY_SECONDS = 0.5
 
 class Reader:
     def __init__(
-        self, config: KafkaConfig, topics: Sequence[str], start_ms: Callable[[], int], notices: Notices
+        self,
+        config: KafkaConfig,
+        topics: Sequence[str],
+        start_ms: Callable[[], int],
+        notices: Notices,
+        max_lead_ms: int | None = None,
     ) -> None:
+        """With `max_lead_ms`, a partition that far ahead of the slowest waits for it."""
+        self._max_lead_ms = max_lead_ms
+        self._clock = SteadyClock()
         self.cluster = Cluster(config)
         self.partitions = Partitions(self.cluster, topics, start_ms, notices)
         self._wire = self.cluster.wire
         self._notices = notices
         self._unpacker = Unpacker()
         self._fetched: dict[str, list[Fetched]] = defaultdict(list)
-        self._answers: list[tuple[Address, list[Partition], Any]] = []
+        self._answers: list[tuple[Address, list[Partition], Any, int]] = []
         self._busy: set[Address] = set()
         self._rest_until: dict[Address, float] = defaultdict(float)
         self._refresh_at: float | None = 0.0  # None while a refresh is under way
@@ -93,7 +102,7 @@ class Reader:
             self._refresh_at = None
             self._wire.spawn(self._refresh)
         wake_at = min(now + 1, self._refresh_at or now + 1)
-        leaders = by_leader(one for one in self.partitions.all.values() if not one.fetching)
+        leaders = by_leader(self.partitions.due(self._max_lead_ms))
         for leader, partitions in leaders.items():
             if leader in self._busy:
                 continue
@@ -131,22 +140,26 @@ class Reader:
             self._refresh_at = 0.0
 
     async def _fetch(self, leader: Address, partitions: list[Partition], max_bytes: int) -> None:
-        response = None
+        response, asked_ms = None, self._clock.now_ms()
+        # A long poll would hold up the paused partitions of this broker.
+        hurry = any(one.behind and not one.stuck for one in self.partitions.all.values())
         try:
             if unplaced := [one for one in partitions if one.offset is None]:
                 await self.partitions.locate(leader, unplaced)
             if placed := [one for one in partitions if one.offset is not None]:
-                response = await self._wire.request(leader, _fetch_request(placed, max_bytes))
+                response = await self._wire.request(leader, _fetch_request(placed, max_bytes, hurry))
             self._recover(leader)
         except BrokerError as error:
             self._fail(leader, error)
-        self._answers.append((leader, partitions, response))
+        self._answers.append((leader, partitions, response, asked_ms))
 
-    def _take_answer(self, leader: Address, partitions: list[Partition], response: Any) -> None:
+    def _take_answer(
+        self, leader: Address, partitions: list[Partition], response: Any, asked_ms: int
+    ) -> None:
         self._busy.remove(leader)
         asked: dict[tuple[object, int], Partition] = {}
         for one in partitions:
-            one.fetching = False
+            one.fetching, one.stuck = False, True
             if self.partitions.all.get(one.place) is one:
                 asked[one.topic, one.number] = asked[one.topic_id, one.number] = one
         if response is None or response.error_code:
@@ -155,13 +168,13 @@ class Reader:
             name = topic.topic_id if response.API_VERSION >= 13 else topic.topic
             for answer in topic.partitions:
                 partition = asked.get((name, answer.partition_index))
-                if partition and not self._advance(partition, answer):
+                if partition and not self._advance(partition, answer, asked_ms):
                     self._back_off(leader)
-        if not any(one.behind for one in partitions):
+        if not any(one.behind and not one.stuck for one in partitions):
             self._rest_until[leader] = max(self._rest_until[leader], time.monotonic() + PACE_SECONDS)
         return None
 
-    def _advance(self, one: Partition, answer: Any) -> bool:
+    def _advance(self, one: Partition, answer: Any, asked_ms: int) -> bool:
         if answer.error_code or one.offset is None:
             kind = errors.for_code(answer.error_code)
             if kind is errors.OffsetOutOfRangeError:
@@ -170,6 +183,7 @@ class Reader:
                 self.partitions.fail(one.topic, answer.error_code)
             return False
         self.partitions.recover(one.topic)
+        one.stuck = False
         one.end = answer.last_stable_offset if answer.last_stable_offset >= 0 else answer.high_watermark
         if one.first_end is None:
             one.first_end = one.end
@@ -179,10 +193,14 @@ class Reader:
             if fetched.next_offset > one.offset:
                 one.offset, one.served_at = fetched.next_offset, time.monotonic()
                 self._fetched[one.topic].append(fetched)
+                self._clock.confirm(fetched.time_ms)
+                one.read_until_ms = max(one.read_until_ms, min(fetched.time_ms, asked_ms))
+        if one.offset >= answer.high_watermark:  # not so while a transaction is open
+            one.read_until_ms = max(one.read_until_ms, asked_ms)
         return True
 
 
-def _fetch_request(partitions: list[Partition], max_bytes: int) -> Any:
+def _fetch_request(partitions: list[Partition], max_bytes: int, hurry: bool) -> Any:
     topic_type = FetchRequest.FetchTopic
     topics: list[Any] = []
     # A broker fills its answer in the order asked, so the partition that has waited longest goes first.
@@ -196,7 +214,7 @@ def _fetch_request(partitions: list[Partition], max_bytes: int) -> Any:
         )
     return FetchRequest(
         replica_id=-1,
-        max_wait_ms=0 if any(one.behind for one in partitions) else LONG_POLL_MS,
+        max_wait_ms=0 if hurry else LONG_POLL_MS,
         min_bytes=1,
         max_bytes=max_bytes,
         isolation_level=READ_COMMITTED,

@@ -83,6 +83,9 @@ class _Frames(KafkaProtocol):  # type: ignore[misc]
                 else:
                     raise ConnectionError("the answer is not in Kafka's protocol")
         except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+            # Wake when most of the response is there, not for each packet. TLS may hold a record back.
+            enough = max(1, min(len(self._unfilled) - (32 << 10), 8 << 20))
+            self._sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, enough)
             return frames, None
         except OSError as error:
             # What came before the close may say why. The next read meets the close again.

@@ -1,0 +1,1 @@
+"""Pairs predictions with labels that arrive separately, by id."""

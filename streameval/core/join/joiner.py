@@ -1,0 +1,141 @@
+"""The join of one monitor: predictions, labels and the passing of time in; signed pairs out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from streameval.core.columns import NEVER, Array, Columns
+from streameval.core.jit import kernel
+from streameval.core.join import arrivals, expiry, rules
+from streameval.core.join.ledger import HOLD_SHIFT, LABEL, ROW, Ledger
+
+OUTPUT_ROWS = 1 << 15
+COUNTERS = (
+    *("predictions", "labelled", "pending", "expired"),
+    *("labels", "matched_labels", "waiting_labels", "unmatched_labels", "delay_ms"),
+)
+
+Sink = Callable[[Columns], None]
+
+
+@dataclass(frozen=True)
+class JoinSpec:
+    wait_ms: int
+    grace_ms: int
+    limit: int
+    default: int = rules.NO_DEFAULT  # or a class code, or rules.AS_PREDICTED
+    by_prediction: bool = False
+
+
+class Joiner:
+    def __init__(self, spec: JoinSpec, extras: dict[str, Any]) -> None:
+        self.spec = spec
+        self.extras = extras
+        self.ledger = Ledger(2 * spec.limit, extras)
+        self.state = state = np.zeros(1, rules.STATE)[0]
+        state["wait_ms"], state["keep_ms"] = spec.wait_ms, spec.wait_ms + spec.grace_ms
+        state["default"], state["by_prediction"], state["limit"] = (
+            spec.default,
+            spec.by_prediction,
+            spec.limit,
+        )
+        state["first"], state["end"], state["saved_end"], state["settled_ms"] = 1, 1, 1, NEVER
+        self.delays = np.zeros(len(rules.DELAY_EDGES_MS) + 1, np.int64)
+        self.patched: list[Array] = []  # rows before `saved_end` that changed
+        self._earliest = np.zeros(len(self.ledger.rows) >> expiry.PAGE_BITS, np.int64)
+        self._found = np.empty(rules.MAX_LABELS + rules.MAX_PREDICTIONS, np.int64)
+
+    def counters(self) -> dict[str, int]:
+        return {name: int(self.state[name]) for name in COUNTERS}
+
+    def add(self, events: Columns, sink: Sink) -> Array:
+        """
+        Labels have the columns id, id_more, time, order, written (the Kafka timestamp) and actual.
+        Predictions have model, predicted and the extras in place of actual. Returns each event's outcome.
+        """
+        ledger, state, rows = self.ledger, self.state, self._rows_of(events)
+        outcomes, patched = np.empty(events.size, np.int64), np.empty(OUTPUT_ROWS, np.int64)
+        ledger.make_room(events.size)
+        done = 0
+        while done < events.size:
+            start, emitted = done, self._fresh_output()
+            done = arrivals.add_events(
+                state,
+                ledger.rows,
+                ledger.buckets,
+                rows,
+                done,
+                outcomes,
+                self._found,
+                emitted,
+                patched,
+                self.delays,
+            )
+            if self.extras and "model" in events:
+                stored = events.take(slice(start, done)).where(outcomes[start:done] > 0)
+                for name, dtype in self.extras.items():
+                    ledger.rings[name].write(ledger.end, np.ascontiguousarray(stored[name], dtype))
+            expiry.note_waiting(state, ledger.rows, self._earliest, ledger.end)
+            ledger.end = int(state["end"])
+            if state["patched"]:
+                self.patched.append(patched[: state["patched"]].copy())
+            self._deliver(emitted, sink)
+        return outcomes
+
+    def _rows_of(self, events: Columns) -> Array:
+        rows = np.empty(events.size, ROW)
+        for name in ("id", "id_more", "time", "order"):
+            rows[name] = events[name]
+        rows["model"] = events.get("model", LABEL)
+        rows["value"] = events["predicted" if "model" in events else "actual"]
+        # An event that is written or read long after its own time is kept as long as a punctual one.
+        late_ms = np.maximum(events["written"], self.state["settled_ms"]) - events["time"]
+        rows["marks"] = (late_ms // 1000).clip(0, (1 << 29) - 1) << HOLD_SHIFT
+        return rows
+
+    def advance(self, read_until_ms: int, sink: Sink) -> None:
+        """Every input has been read up to this time."""
+        ledger, state = self.ledger, self.state
+        since_ms = int(state["settled_ms"])
+        if read_until_ms <= since_ms:
+            return
+        state["settled_ms"], finished = read_until_ms, not len(ledger)
+        while not finished:
+            emitted = self._fresh_output()
+            finished = expiry.end_waits(
+                state, ledger.rows, ledger.buckets, self._earliest, self._found, emitted, since_ms
+            )
+            self._deliver(emitted, sink)
+        state["first"] = first = expiry.first_to_keep(state, ledger.rows)
+        ledger.forget_before(first)
+
+    def _fresh_output(self) -> Array:
+        self.state["emitted"] = self.state["patched"] = 0
+        return np.empty((7, OUTPUT_ROWS), np.int64)
+
+    def _deliver(self, emitted: Array, sink: Sink) -> None:
+        if self.state["emitted"]:
+            places, *columns = emitted[:, : self.state["emitted"]].copy()
+            pairs = Columns(
+                zip(("sign", "model", "predicted", "actual", "time", "order"), columns, strict=True)
+            )
+            sink(Columns(pairs | {name: self.ledger.rings[name].array[places] for name in self.extras}))
+
+    def reindex(self) -> None:
+        """After saved rows and `state` have been put back."""
+        self.ledger.reindex()
+        expiry.note_waiting(self.state, self.ledger.rows, self._earliest, self.ledger.first)
+
+    def codes_in_use(self, ring: str, field: str | None = None) -> set[int]:
+        seen = np.zeros(1 << 16, np.bool_)
+        for span in self.ledger.rings[ring].spans(self.ledger.first, self.ledger.end):
+            _note_codes(span[field] if field else span, seen)
+        return set(np.flatnonzero(seen).tolist())
+
+
+@kernel
+def _note_codes(codes: Array, seen: Array) -> None:
+    for code in codes:
+        seen[code] = True

@@ -1,0 +1,131 @@
+"""
+Which pair a prediction makes with the labels of its id.
+
+The pair is a function of the remembered events and not of the order in which they came. A new event
+therefore subtracts the pair as it was and adds it as it is.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from streameval.core.columns import PARTITION_BITS, Array
+from streameval.core.jit import inlined
+from streameval.core.join.ledger import HOLD_SHIFT, LABEL, marks_of, newest_candidate, older
+
+NO_DEFAULT, AS_PREDICTED, NO_PAIR = -1, -2, -1
+MAX_LABELS, MAX_PREDICTIONS = 256, 2048  # of one id: a constant id must not make work quadratic
+DELAY_EDGES_MS = tuple(1000 * s for s in (1, 10, 60, 600, 3600, 21_600, 86_400, 259_200, 604_800, 2_592_000))
+
+# One record of settings and progress, which kernels update in place.
+STATE = np.dtype(
+    [
+        (name, "i8")
+        for name in (
+            *("wait_ms", "keep_ms", "default", "by_prediction", "limit", "first", "end", "saved_end"),
+            "settled_ms",  # the wait is over for rows whose time plus `wait_ms` is before this
+            *("predictions", "labelled", "pending", "expired"),
+            *("labels", "matched_labels", "waiting_labels", "unmatched_labels", "delay_ms"),
+            *("emitted", "patched"),  # rows used in the output arrays
+        )
+    ]
+)
+
+# The rows of the array of emitted pairs.
+PREDICTION_ROW, SIGN, MODEL, PREDICTED, ACTUAL, TIME, ORDER = range(7)
+
+
+@inlined
+def precedes(one: Any, other: Any) -> bool:
+    """By time, then partition, then offset."""
+    partition = (1 << PARTITION_BITS) - 1
+    ours = (one["time"], one["order"] & partition, one["order"])
+    earlier: bool = ours < (other["time"], other["order"] & partition, other["order"])
+    return earlier
+
+
+@inlined
+def is_waiting(state: Any, entry: Any) -> bool:
+    waiting: bool = entry["time"] + state["wait_ms"] >= state["settled_ms"]
+    return waiting
+
+
+@inlined
+def kept_until(state: Any, entry: Any) -> int:
+    time: int = entry["time"] + 1000 * (marks_of(entry) >> HOLD_SHIFT) + state["keep_ms"]
+    return time
+
+
+@inlined
+def in_reach(state: Any, one: Any, other: Any) -> bool:
+    near: bool = abs(one["time"] - other["time"]) <= state["wait_ms"]
+    return near
+
+
+@inlined
+def gather(rows: Array, buckets: Array, first: int, event: Any, found: Array) -> tuple[int, int]:
+    """Put the rows of the event's id in `found`: labels from 0, predictions from MAX_LABELS. Counts both."""
+    labels = predictions = 0
+    row = newest_candidate(buckets, event["id"])
+    while row >= first:
+        entry = rows[row & len(rows) - 1]
+        if entry["id"] == event["id"] and entry["id_more"] == event["id_more"]:
+            if entry["model"] == LABEL:
+                found[labels] = row
+                labels += 1
+            else:
+                found[MAX_LABELS + predictions] = row
+                predictions += 1
+        row = older(rows, row)
+    return labels, predictions
+
+
+@inlined
+def _standing_label(state: Any, rows: Array, prediction: Any, found: Array, labels: int) -> int:
+    """The latest label in reach; of a run of repeats the first, so that a repeat moves nothing. Or 0."""
+    mask, latest, contrary = len(rows) - 1, 0, 0
+    for n in range(labels):
+        label = rows[found[n] & mask]
+        if in_reach(state, label, prediction) and (not latest or precedes(rows[latest & mask], label)):
+            latest = found[n]
+    if labels == 1 or not latest:
+        return latest
+    for n in range(labels):
+        label = rows[found[n] & mask]
+        differs = label["value"] != rows[latest & mask]["value"] and in_reach(state, label, prediction)
+        if differs and (not contrary or precedes(rows[contrary & mask], label)):
+            contrary = found[n]
+    for n in range(labels):
+        label = rows[found[n] & mask]
+        repeats = label["value"] == rows[latest & mask]["value"] and in_reach(state, label, prediction)
+        in_run = not contrary or not precedes(label, rows[contrary & mask])
+        if repeats and in_run and precedes(label, rows[latest & mask]):
+            latest = found[n]
+    return latest
+
+
+@inlined
+def pair_of(state: Any, rows: Array, prediction: Any, found: Array, labels: int) -> tuple[int, int, int]:
+    """The actual class (or NO_PAIR), the time and the order of the prediction's pair."""
+    defaults = state["default"] != NO_DEFAULT
+    if defaults and is_waiting(state, prediction):
+        return NO_PAIR, 0, 0
+    row = _standing_label(state, rows, prediction, found, labels)
+    label = rows[row & len(rows) - 1]
+    if defaults:
+        assumed = prediction["value"] if state["default"] == AS_PREDICTED else state["default"]
+        return label["value"] if row else assumed, prediction["time"] + state["wait_ms"], prediction["order"]
+    if not row:
+        return NO_PAIR, 0, 0
+    later = prediction if state["by_prediction"] or label["time"] < prediction["time"] else label
+    return label["value"], later["time"], later["order"]
+
+
+@inlined
+def emit(state: Any, rows: Array, row: int, pair: tuple[int, int, int], sign: int, emitted: Array) -> None:
+    if pair[0] != NO_PAIR:
+        at, entry = state["emitted"], rows[row & len(rows) - 1]
+        emitted[PREDICTION_ROW, at], emitted[SIGN, at] = row & len(rows) - 1, sign
+        emitted[MODEL, at], emitted[PREDICTED, at] = entry["model"], entry["value"]
+        emitted[ACTUAL, at], emitted[TIME, at], emitted[ORDER, at] = pair
+        state["emitted"] += 1

@@ -1,0 +1,47 @@
+"""Notices of set-ups in which no event is bad and yet nothing is counted."""
+
+import time
+
+from streameval.core.columns import NEVER
+from streameval.durations import describe_duration, duration_above
+from streameval.monitor import Monitor
+from streameval.notices import Notices
+
+MATCH_SECONDS = 20.0
+ENOUGH_LABELS = 50  # to tell ids that have stopped matching from a few strays
+
+
+class Diagnoses:
+    def __init__(self, notices: Notices) -> None:
+        self._notices = notices
+        self._judged_at = time.monotonic()
+        self._labels = self._matched = 0
+
+    def check_age(self, monitor: Monitor, newest_skipped_ms: int, now_ms: int) -> None:
+        newest_ms = max(monitor.last_pair_ms, newest_skipped_ms)
+        waiting = monitor.joiner and monitor.joiner.counters()["pending"]
+        if newest_ms > NEVER and not waiting and (age_ms := now_ms - newest_ms) > monitor.reach_ms:
+            message = (
+                f"every window is empty: the newest event is {describe_duration(age_ms)} old. "
+                f"A window of {duration_above(age_ms)} would hold it"
+            )
+            self._notices.warn("all old", message, every_seconds=3600)
+
+    def check_matches(self, monitor: Monitor, counters: dict[str, int]) -> None:
+        config = monitor.config
+        if not config.labels or time.monotonic() < self._judged_at + MATCH_SECONDS:
+            return
+        labels, matched = counters["labels"], counters["matched_labels"]
+        unmatched = labels - self._labels >= (ENOUGH_LABELS if matched else 1) and matched == self._matched
+        self._judged_at = time.monotonic()
+        if unmatched and counters["predictions"]:
+            self._notices.warn(
+                "no match",
+                f"none of the last {labels - self._labels:,} labels in {config.labels.topic} matched a "
+                f"prediction in {config.topic}: the ids never match. Check that `fields.id` "
+                f"({config.fields.id}) and `labels.fields.id` ({config.labels.fields.id}) hold the same id "
+                f"in the same format, and that the events are at most {config.labels.wait} apart",
+            )
+        elif matched == self._matched:
+            return
+        self._labels, self._matched = labels, matched

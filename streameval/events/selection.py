@@ -1,0 +1,63 @@
+"""Which rows of a batch are meant for one side of a monitor, and when they happened."""
+
+import numpy as np
+
+from streameval.core.columns import PARTITION_BITS, Array, Columns
+from streameval.durations import MINUTE_MS, describe_duration
+from streameval.events.batch import RawBatch, Reason
+from streameval.events.cells import Cells
+from streameval.events.memo import Memo
+from streameval.events.paths import parse_path
+from streameval.events.sieve import Sieve
+from streameval.events.spelling import class_name
+from streameval.events.times import times_ms
+
+MAX_AHEAD_MS = 5 * MINUTE_MS
+
+
+class Selector:
+    def __init__(self, where: dict[str, list[str]], timestamp: str | None) -> None:
+        self.where = where
+        self._timestamp = timestamp
+        self._memos = {path: Memo() for path in where}
+        self._in_payload = [path for path in where if parse_path(path).part == "value"]
+
+    def paths(self) -> list[str | None]:
+        return [self._timestamp, *self.where]
+
+    def select(self, batch: RawBatch) -> Sieve:
+        sieve = Sieve(batch)
+        # Keys and headers come first: the payload of an event meant for others need not be readable.
+        for path in self.where.keys() - self._in_payload:
+            sieve.keep(self._matches(batch.cells[path], path, sieve.good))
+        for fault in batch.faults:
+            sieve.adopt(fault)
+        for path in self._in_payload:
+            sieve.keep(self._matches(batch.cells[path], path, sieve.good))
+        return sieve
+
+    def _matches(self, cells: Cells, path: str, wanted: Array) -> Array:
+        def accepted(row: int) -> int:
+            return class_name(cells.value(row)) in self.where[path]
+
+        return self._memos[path].codes(cells.fingerprints(), wanted, accepted) > 0
+
+    def place_in_time(self, batch: RawBatch, sieve: Sieve, now_ms: int) -> Columns:
+        """The columns time and order, and written: when the record reached Kafka."""
+        stamps = np.full(len(batch), now_ms) if batch.times_ms is None else batch.times_ms
+        if stamps.min() < 0:  # a producer may leave the timestamp out
+            stamps = np.where(stamps < 0, now_ms, stamps)
+        times, written, path = stamps, np.minimum(stamps, now_ms), self._timestamp
+        if path:
+            times = times_ms(batch.cells[path])
+            cause = "expected an ISO 8601 time, or a Unix time in s, ms, µs or ns"
+            sieve.reject(times < 0, Reason.BAD_TIMESTAMP, path, cause)
+        ahead = times - written
+
+        def explain(row: int) -> str:
+            lead = describe_duration(ahead[row])
+            return f"its time is {lead} ahead; check the producer's clock and time zone (no zone means UTC)"
+
+        sieve.reject(ahead > MAX_AHEAD_MS, Reason.FUTURE_TIMESTAMP, path or "", explain)
+        order = batch.offsets << PARTITION_BITS | batch.partitions
+        return Columns(time=np.minimum(times, now_ms) if path else written, order=order, written=written)

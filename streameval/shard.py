@@ -1,0 +1,67 @@
+"""A monitor with its checkpoints: the state that belongs to one set of partitions."""
+
+import threading
+import time
+
+from streameval.config import MonitorConfig
+from streameval.durations import now_ms
+from streameval.monitor import Monitor
+from streameval.notices import Notices
+from streameval.state.checkpoint import Checkpoints
+from streameval.state.counts import Json
+from streameval.state.store import DamagedError, Store
+
+CHECKPOINT_SECONDS = 5.0
+
+
+class Shard:
+    def __init__(self, config: MonitorConfig, store: Store, notices: Notices) -> None:
+        self._config, self.store, self._notices = config, store, notices
+        self.lock = threading.Lock()  # guards the monitor, which only the worker adds to
+        self.checkpoint_ms: int | None = None
+        self.checkpoint_failures = 0
+        self._tried_at, self._failing = time.monotonic(), False
+        self._start_empty()
+
+    def _start_empty(self) -> None:
+        self.monitor = Monitor(self._config)
+        self._checkpoints = Checkpoints(self.monitor, self.store)
+
+    def load(self) -> Json | None:
+        """Where the source stood at the last checkpoint, if there is a sound one."""
+        monitor = Monitor(self._config)
+        checkpoints = Checkpoints(monitor, self.store)
+        try:
+            source = checkpoints.load()
+        except DamagedError as error:
+            self.set_aside("damaged", f"is damaged ({error})")
+            return None
+        if source:
+            self.monitor, self._checkpoints = monitor, checkpoints
+            self._notices.info(f"resuming from the checkpoint {self.store.name}")
+        return source
+
+    def set_aside(self, why: str, reason: str) -> None:
+        aside = self.store.set_aside(why)
+        message = f"the checkpoint {self.store.name} {reason}. It is kept as {aside}; rebuilding from Kafka"
+        self._notices.warn(why, message, every_seconds=0)
+        self._start_empty()
+
+    @property
+    def checkpoint_due(self) -> bool:
+        overdue = self._checkpoints.overdue and not self._failing
+        return overdue or time.monotonic() >= self._tried_at + CHECKPOINT_SECONDS
+
+    def checkpoint(self, source: Json) -> None:
+        with self.lock:
+            manifest = self._checkpoints.prepare(source)
+        try:
+            self._checkpoints.write(manifest)
+        except OSError as error:
+            self.checkpoint_failures, self._failing = self.checkpoint_failures + 1, True
+            message = f"cannot write the checkpoint {self.store.name}: {error}"
+            self._notices.warn("checkpoint", f"{message}. The last one is whole, and counting goes on")
+        else:
+            self.checkpoint_ms, self._failing = now_ms(), False
+            self._notices.resolved("checkpoint", "checkpoints are being written again")
+        self._tried_at = time.monotonic()

@@ -1,0 +1,1 @@
+"""Checkpoints: counts, remembered ids and offsets, saved together."""

@@ -1,0 +1,85 @@
+"""One monitor's state, to and from a store. docs/state.md describes the format."""
+
+from itertools import chain
+
+import msgspec
+import numpy as np
+
+from streameval.errors import ExpectedError
+from streameval.monitor import Monitor
+from streameval.state.counts import Json, load_counts, save_counts
+from streameval.state.join import JoinState
+from streameval.state.parts import Parts, sealed, unsealed
+from streameval.state.store import DamagedError, Store
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest"
+MAX_UNSAVED_ROWS = 1 << 20  # so that no checkpoint holds up the stream for long
+
+_PLAIN = ("events", "last_pair_ms", "last_label_ms", "history_since_ms", "refilled")
+
+
+class Checkpoints:
+    def __init__(self, monitor: Monitor, store: Store) -> None:
+        self._monitor, self._store = monitor, store
+        self._parts = Parts(store)
+        self._join = JoinState(monitor.joiner, self._parts) if monitor.joiner else None
+
+    @property
+    def overdue(self) -> bool:
+        return bool(self._join and self._join.unsaved_rows >= MAX_UNSAVED_ROWS)
+
+    def prepare(self, source: Json) -> Json:
+        """Quick. Until `write` is done the monitor may be looked at, but not added to."""
+        monitor = self._monitor
+        self._parts.begin()
+        return {
+            "source": source,
+            **{name: getattr(monitor, name) for name in _PLAIN},
+            "rejected": {str(reason): count for reason, count in monitor.rejected.items()},
+            "models": monitor.models.names,
+            "classes": monitor.classes.names,
+            "counts": save_counts(monitor.counts, self._parts),
+            "join": self._join and self._join.save(),
+        }
+
+    def write(self, manifest: Json) -> None:
+        """Raises OSError if the store cannot. The next checkpoint then makes up for it."""
+        body = self._parts.put(np.frombuffer(msgspec.json.encode(manifest), np.uint8))
+        root = {"version": FORMAT_VERSION, "body": body, "next_serial": self._parts.next_serial}
+        root_part = MANIFEST, sealed(msgspec.json.encode(root))
+        self._store.commit(chain(self._parts.unwritten(), [root_part]), self._parts.obsolete())
+        self._parts.finish()
+        if self._join:
+            self._join.saved(manifest["join"])
+
+    def load(self) -> Json | None:
+        """Fill the new monitor, and return where its source stood; None if nothing was saved."""
+        if (part := self._store.read(MANIFEST)) is None:
+            return None
+        try:
+            root = msgspec.json.decode(unsealed(MANIFEST, part))
+            if root["version"] > FORMAT_VERSION:
+                raise ExpectedError(
+                    f"the checkpoint {self._store.name} was written by a newer streameval (format "
+                    f"{root['version']}) and is left untouched. Upgrade, or choose another --state-dir"
+                )
+            self._parts.next_serial = root["next_serial"]
+            manifest: Json = msgspec.json.decode(self._parts.get(root["body"], np.uint8).data)
+        except (msgspec.DecodeError, KeyError, TypeError) as error:
+            raise DamagedError(f"its manifest cannot be read: {error}") from None
+        self._restore(manifest)
+        self._parts.finish()
+        source: Json = manifest["source"]
+        return source
+
+    def _restore(self, manifest: Json) -> None:
+        monitor = self._monitor
+        for name in _PLAIN:
+            setattr(monitor, name, manifest[name])
+        monitor.rejected.update(manifest["rejected"])
+        monitor.models.restore(name and tuple(name) for name in manifest["models"])
+        monitor.classes.restore(manifest["classes"])
+        load_counts(monitor.counts, manifest["counts"], self._parts)
+        if self._join:
+            self._join.load(manifest["join"])
