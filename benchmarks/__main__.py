@@ -10,17 +10,17 @@ from benchmarks.harness.bench import Bench
 from benchmarks.harness.measure import BenchmarkError
 from benchmarks.harness.report import print_machine
 from benchmarks.harness.topics import Topics
-from benchmarks.scenarios import memory, pairs, quiet
+from benchmarks.scenarios import join, join_scale, memory, pairs, quiet
 from tests.support.apache_kafka import ApacheKafka
 
-SCENARIOS = {"pairs": pairs, "memory": memory, "quiet": quiet}
+SCENARIOS = {"pairs": pairs, "memory": memory, "quiet": quiet, "join": join, "join-scale": join_scale}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description=__doc__,
-        epilog="scenarios:\n" + "\n".join(f"  {name:8}{each.__doc__}" for name, each in SCENARIOS.items()),
+        epilog="scenarios:\n" + "\n".join(f"  {name:12}{each.__doc__}" for name, each in SCENARIOS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks.harness.topics import labels_topic
 from tests.support.daemon import COMMAND, write_config
-from tests.support.processes import Process, free_port, http_get
+from tests.support.processes import Process, free_port, http_get, http_status
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -32,23 +33,29 @@ class Contender:
     most_events: int = sys.maxsize
 
 
-def streameval(**monitor: Any) -> Contender:
+def streameval(joins: bool = False, **monitor: Any) -> Contender:
     """The installed command with one monitor, on its defaults but for the keys given."""
 
     def command(job: Job) -> list[str | Path]:
+        joined = {"labels": {"topic": labels_topic(job.topic)}} if joins else {}
         config = {
             "kafka": {"brokers": job.brokers},
             "listen": f"127.0.0.1:{job.port}",
-            "monitors": [{"name": "bench", "topic": job.topic, **monitor}],
+            "monitors": [{"name": "bench", "topic": job.topic, **joined, **monitor}],
         }
         return [COMMAND, "run", "--config", write_config(job.directory, config)]
 
     return Contender("streameval", command)
 
 
-def python_peer(module: str) -> Callable[[Job], list[str]]:
+def python_peer(module: str, joins: bool = False) -> Callable[[Job], list[str]]:
     python = ["env", f"PYTHONPATH={REPOSITORY}", sys.executable]
-    return lambda job: [*python, "-m", module, job.brokers, job.topic, str(job.port)]
+
+    def command(job: Job) -> list[str]:
+        joined = [labels_topic(job.topic)] if joins else []
+        return [*python, "-m", module, job.brokers, job.topic, str(job.port), *joined]
+
+    return command
 
 
 class Running(Process):
@@ -56,6 +63,7 @@ class Running(Process):
 
     def __init__(self, contender: Contender, job: Job) -> None:
         self.name = contender.name
+        self._contender, self._job = contender, job
         self._address = f"127.0.0.1:{job.port}"
         command = contender.command(job)
         self.started_at = time.monotonic()
@@ -71,6 +79,20 @@ class Running(Process):
     def peak_rss_bytes(self) -> int:
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) * 1024
+
+    @property
+    def is_ready(self) -> bool:
+        return http_status(self._address, "/-/ready") == 200
+
+    @contextmanager
+    def killed_and_restarted(self) -> Iterator["Running"]:
+        """The process that follows a `kill -9`, in the same directory."""
+        self.kill()
+        successor = Running(self._contender, self._job)
+        try:
+            yield successor
+        finally:
+            successor.kill()
 
     def page(self) -> str:
         """/metrics, which is empty until the process listens."""

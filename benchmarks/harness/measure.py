@@ -56,28 +56,41 @@ class Result:
         return self.last.events - self.first.events
 
 
-def read_through(process: Running, topic: FilledTopic) -> Result:
-    def scrape() -> tuple[Progress, str]:
-        at_s, cpu_s = time.monotonic() - process.started_at, process.cpu_s()
-        page = process.page()
-        progress = Progress(at_s, cpu_s, total(page, "events_total"))
-        if time.time() > topic.filled_at + topic.workload.counts_hold_for_s:
-            raise BenchmarkError(
-                f"{process.name} had read {progress.events:,} of {topic.workload.events:,} events when they "
-                f"began to leave a window: lower --events. Its log ends:\n{process.log[-2000:]}"
-            )
-        return progress, page
+def scrape(process: Running, topic: FilledTopic) -> tuple[Progress, str]:
+    at_s, cpu_s = time.monotonic() - process.started_at, process.cpu_s()
+    page = process.page()
+    progress = Progress(at_s, cpu_s, total(page, "events_total"))
+    if time.time() > topic.counts_hold_until:
+        raise BenchmarkError(
+            f"{process.name} had read {progress.events:,} of {topic.workload.events:,} events when they "
+            f"began to leave a window: lower --events. Its log ends:\n{process.log[-2000:]}"
+        )
+    return progress, page
 
-    first, page = scrape()
-    while not first.events:
+
+def first_progress(process: Running, topic: FilledTopic) -> tuple[Progress, str]:
+    """The first scrape that shows any events."""
+    while not (scraped := scrape(process, topic))[0].events:
         time.sleep(TICK_S)
-        first, page = scrape()
+    return scraped
+
+
+def read_through(process: Running, topic: FilledTopic) -> Result:
+    first, page = first_progress(process, topic)
     last = first
     while last.events < topic.workload.events:
         _sleep_while_busy(process)
-        last, page = scrape()
-    check_counts(process.name, page, topic.counts)
+        last, page = scrape(process, topic)
+    check_page(process.name, page, topic)
     return Result(topic, first, last, process.peak_rss_bytes())
+
+
+def check_page(name: str, page: str, topic: FilledTopic) -> None:
+    totals = {"events_total": topic.workload.events, "pending_predictions": topic.workload.pending}
+    for metric, expected in totals.items():
+        if (served := total(page, metric)) != expected:
+            raise BenchmarkError(f"{name} has {metric} {served:,}, not {expected:,}")
+    check_counts(name, page, topic.counts)
 
 
 def check_counts(name: str, page: str, expected: Counter[Series]) -> None:

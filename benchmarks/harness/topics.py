@@ -1,22 +1,26 @@
-"""Topics filled with a workload by a real producer."""
+"""Topics filled with a workload."""
 
-import json
 import os
 import time
 import uuid
 from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import cycle
 
-from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 
+from benchmarks.harness.producer import Producer
 from benchmarks.harness.workload import Series, Workload
 
 PARTITIONS = 6
 BATCH_BYTES = {"16 KB": 16_384, "1 MB": 1_000_000}
-# A topic is filled anew after this long, which leaves a slow contender over three minutes of a 5m window.
-REUSE_FOR_S = 90
+# A topic is filled anew unless its counts hold this much longer, which a slow contender needs.
+TURN_S = 200
+
+
+def labels_topic(topic: str) -> str:
+    """Every topic has this companion, which stays empty unless the workload is a join."""
+    return f"{topic}-labels"
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,12 @@ class FilledTopic:
     batch_limit_bytes: int
     filled_at: float  # the Unix time that the events' ages count back from
     counts: Counter[Series]
-    mean_event_bytes: float
+    mean_event_bytes: float  # without separate labels
     mean_batch_bytes: float
+
+    @property
+    def counts_hold_until(self) -> float:
+        return self.filled_at + self.workload.counts_hold_for_s
 
 
 class Topics:
@@ -35,8 +43,8 @@ class Topics:
 
     def __init__(self, brokers: str, keep: bool) -> None:
         self._keep = keep
-        self._client_settings = {"bootstrap.servers": brokers, "log_level": 3}  # errors only
-        self._admin = AdminClient(self._client_settings)
+        self._admin = AdminClient({"bootstrap.servers": brokers, "log_level": 3})  # errors only
+        self._brokers = brokers
         self._current: str | None = None
         self._filled: FilledTopic | None = None
 
@@ -44,7 +52,9 @@ class Topics:
         self.discard()
         name = f"streameval-bench-{uuid.uuid4().hex[:8]}"
         settings = {"retention.ms": "-1"}  # some workloads are weeks old
-        self._admin.create_topics([NewTopic(name, PARTITIONS, config=settings)])[name].result()
+        topics = [NewTopic(each, PARTITIONS, config=settings) for each in (name, labels_topic(name))]
+        for creation in self._admin.create_topics(topics).values():
+            creation.result()
         self._current = name
         return name
 
@@ -53,61 +63,33 @@ class Topics:
         if not (
             topic
             and (topic.workload, topic.batch_limit_bytes) == (workload, batch_limit_bytes)
-            and time.time() - topic.filled_at < REUSE_FOR_S
+            and time.time() + TURN_S < topic.counts_hold_until
         ):
             topic = self._filled = self._fill(self.empty(), workload, batch_limit_bytes)
         return topic
 
     def discard(self) -> None:
         if self._current and self._keep:
-            print(f"Kept the topic {self._current}.")
+            print(f"Kept the topics {self._current} and {labels_topic(self._current)}.")
         elif self._current:
-            self._admin.delete_topics([self._current])[self._current].result()
+            for deletion in self._admin.delete_topics([self._current, labels_topic(self._current)]).values():
+                deletion.result()
         self._current = self._filled = None
 
     def _fill(self, name: str, workload: Workload, batch_limit_bytes: int) -> FilledTopic:
-        sent: Counter[str] = Counter()
-
-        def add_statistics(report: str) -> None:
-            if topic := json.loads(report)["topics"].get(name):
-                sent["batches"] += topic["batchsize"]["cnt"]
-                sent["bytes"] += topic["batchsize"]["sum"]
-                sent["events"] = sum(partition["txmsgs"] for partition in topic["partitions"].values())
-
-        def raise_if_lost(error: object, _message: object) -> None:
-            raise ConnectionError(f"an event did not reach {name}: {error}")
-
-        producer = Producer(
-            {
-                **self._client_settings,
-                "enable.idempotence": True,
-                "batch.size": batch_limit_bytes,
-                "linger.ms": 5000,  # so that a batch leaves only when it is full
-                "queue.buffering.max.messages": 300_000,
-                "delivery.report.only.error": True,
-                "on_delivery": raise_if_lost,
-                "statistics.interval.ms": 200,
-                "stats_cb": add_statistics,
-            }
-        )
         filled_at = time.time()
         counts: Counter[Series] = Counter()
-        value_bytes = 0
-        produce, partitions = producer.produce, cycle(range(PARTITIONS))
-        for chunk in workload.chunks():
-            while len(producer) > 150_000:
-                producer.poll(0.005)
-            times_ms = ((filled_at - chunk.ages_s) * 1000).astype(int).tolist()
-            for value, time_ms, partition in zip(chunk.values, times_ms, partitions, strict=False):
-                produce(name, value, None, partition, None, None, time_ms)
-            producer.poll(0)
-            counts += chunk.counts
-            value_bytes += sum(map(len, chunk.values))
-        producer.flush()
-        while sent["events"] < workload.events:
-            producer.poll(0.05)
+        events = value_bytes = 0
+        with closing(Producer(self._brokers, batch_limit_bytes)) as producer:
+            for chunk in workload.chunks():
+                times_ms = ((filled_at - chunk.ages_s) * 1000).astype(int)
+                producer.send(labels_topic(name) if chunk.is_labels else name, chunk.values, times_ms)
+                counts += chunk.counts
+                if not chunk.is_labels:
+                    events += len(times_ms)
+                    value_bytes += int(chunk.values.lengths.sum())
         os.sync()  # or the broker's writes would reach the disk during the first contender's turn
-        mean_event_bytes, mean_batch_bytes = value_bytes / workload.events, sent["bytes"] / sent["batches"]
+        mean_event_bytes, mean_batch_bytes = value_bytes / events, producer.batch_bytes / producer.batches
         return FilledTopic(
             name, workload, batch_limit_bytes, filled_at, counts, mean_event_bytes, mean_batch_bytes
         )

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.harness.templates import ID, PROBABILITY, Templates, Values
+
 MINUTE_S, HOUR_S, DAY_S = 60, 3600, 86400
 DEFAULT_WINDOWS_S = {"5m": 5 * MINUTE_S, "1h": HOUR_S, "24h": DAY_S}
 
@@ -18,16 +20,35 @@ SLICES = list(product(["eu-west", "us-east", "us-west", "ap-south"], ["web", "io
 CELLS = ["true_negatives", "false_positives", "false_negatives", "true_positives"]
 CHUNK_EVENTS = 100_000
 
-# Formatting only the id and the probability for each event is what keeps generation fast.
-TEMPLATES = [
-    (
-        f'{{"id":"request-%016x","model":"{model}","version":"{version}","prediction":{prediction},'
-        f'"label":{label},"probability":0.%06d,"region":"{region}","channel":"{channel}"}}'
-    ).encode()
-    for (model, version), label, prediction, (region, channel) in product(
-        MODEL_VERSIONS, (0, 1), (0, 1), SLICES
+
+def event_templates(label_field: str) -> Templates:
+    """By cell, then slice. `label_field` is a JSON member, in which `{label}` stands for the label."""
+    return Templates(
+        [
+            f'{{"id":"request-{ID}","model":"{model}","version":"{version}","prediction":{prediction},'
+            f'{label_field.format(label=label)},"probability":0.{PROBABILITY},'
+            f'"region":"{region}","channel":"{channel}"}}'
+            for (model, version), label, prediction, (region, channel) in product(
+                MODEL_VERSIONS, (0, 1), (0, 1), SLICES
+            )
+        ]
     )
-]
+
+
+PAIRS = event_templates('"label":{label}')
+
+
+def draw(
+    templates: Templates, size: int, random: np.random.Generator
+) -> tuple[Values, np.ndarray, np.ndarray]:
+    """Events, their ids, and their cells: 4 * model version + 2 * label + prediction."""
+    ids = random.integers(1 << 63, size=size)
+    probability_ppm = (random.random(size) ** 3 * 1e6).astype(int)
+    predictions = probability_ppm >= 500_000
+    labels = random.integers(1_000_000, size=size) < probability_ppm
+    cells = 4 * random.integers(len(MODEL_VERSIONS), size=size) + 2 * labels + predictions
+    chosen = cells * len(SLICES) + random.integers(len(SLICES), size=size)
+    return templates.fill(chosen, ids, probability_ppm), ids, cells
 
 
 class Series(NamedTuple):
@@ -54,9 +75,10 @@ DEFAULT_PERIODS = (
 
 
 class Chunk(NamedTuple):
-    values: list[bytes]
+    values: Values
     ages_s: np.ndarray
     counts: Counter[Series]
+    is_labels: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,28 +97,29 @@ class Workload:
             if period.newest_s < length_s
         )
 
-    def chunks(self) -> Iterator[Chunk]:
-        """The events, oldest first."""
-        random = np.random.default_rng(self.seed)
+    @property
+    def pending(self) -> int:
+        """Predictions that get no label."""
+        return 0
+
+    @property
+    def period_sizes(self) -> list[int]:
         ends = np.rint(np.cumsum([period.share for period in self.periods]) * self.events).astype(int)
-        for period, size in zip(self.periods, np.diff(ends, prepend=0), strict=True):
-            ages_s = np.linspace(period.oldest_s, period.newest_s, size)
+        return np.diff(ends, prepend=0).tolist()
+
+    def chunks(self) -> Iterator[Chunk]:
+        """The events, each topic's oldest first."""
+        random = np.random.default_rng(self.seed)
+        for period, size in zip(self.periods, self.period_sizes, strict=True):
+            all_ages_s = np.linspace(period.oldest_s, period.newest_s, size)
             for start in range(0, size, CHUNK_EVENTS):
-                yield self._chunk(ages_s[start : start + CHUNK_EVENTS], random)
+                ages_s = all_ages_s[start : start + CHUNK_EVENTS]
+                values, _, cells = draw(PAIRS, len(ages_s), random)
+                yield Chunk(values, ages_s, self.counts(cells, ages_s))
 
-    def _chunk(self, ages_s: np.ndarray, random: np.random.Generator) -> Chunk:
-        size = len(ages_s)
-        ids = random.integers(1 << 63, size=size)
-        probability_ppm = (random.random(size) ** 3 * 1e6).astype(int)
-        predictions = probability_ppm >= 500_000
-        labels = random.integers(1_000_000, size=size) < probability_ppm
-        cells = 4 * random.integers(len(MODEL_VERSIONS), size=size) + 2 * labels + predictions
-        templates = cells * len(SLICES) + random.integers(len(SLICES), size=size)
-        rows = zip(templates.tolist(), ids.tolist(), probability_ppm.tolist(), strict=True)
-        values = [TEMPLATES[template] % (id_, ppm) for template, id_, ppm in rows]
-
+    def counts(self, cells: np.ndarray, ages_s: np.ndarray) -> Counter[Series]:
         counts: Counter[Series] = Counter()
         for window, length_s in self.windows_s.items():
             for index, count in enumerate(np.bincount(cells[ages_s < length_s]).tolist()):
                 counts[Series(CELLS[index % 4], *MODEL_VERSIONS[index // 4], window)] = count
-        return Chunk(values, ages_s, counts)
+        return counts

@@ -1,1 +1,1 @@
-"""The same job written with other libraries. Each runs as `python -m MODULE BROKERS TOPIC PORT`."""
+"""The same job in other libraries. Run as `python -m MODULE BROKERS TOPIC PORT [LABELS_TOPIC]`."""

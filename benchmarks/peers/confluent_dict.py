@@ -3,6 +3,7 @@
 import gc
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 import msgspec
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Message, TopicPartition
@@ -25,6 +26,22 @@ SETTINGS = {
 }
 
 
+def message_lists(brokers: str, *topics: str) -> Iterator[list[Message]]:
+    consumer = Consumer({"bootstrap.servers": brokers, **SETTINGS})
+    consumer.assign(
+        [
+            TopicPartition(topic, number, OFFSET_BEGINNING)
+            for topic in topics
+            for number in consumer.list_topics(topic).topics[topic].partitions
+        ]
+    )
+    while True:
+        if messages := consumer.consume(MESSAGES_PER_CALL, timeout=0.01):
+            for error in filter(None, map(Message.error, messages)):
+                raise KafkaException(error)
+            yield messages
+
+
 class Pair(msgspec.Struct, frozen=True, gc=False):
     """Hashable, so that a decoded event is its own dict key."""
 
@@ -41,16 +58,10 @@ class DictCounts:
         self._decode = msgspec.json.Decoder(Pair).decode
 
     def consume(self, brokers: str, topic: str) -> None:
-        consumer = Consumer({"bootstrap.servers": brokers, **SETTINGS})
-        partitions = consumer.list_topics(topic).topics[topic].partitions
-        consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in partitions])
         gc.disable()
-        while True:
-            if messages := consumer.consume(MESSAGES_PER_CALL, timeout=0.01):
-                for error in filter(None, map(Message.error, messages)):
-                    raise KafkaException(error)
-                self._count(messages)
-                self.events += len(messages)
+        for messages in message_lists(brokers, topic):
+            self._count(messages)
+            self.events += len(messages)
 
     def _count(self, messages: list[Message]) -> None:
         pairs = map(self._decode, map(Message.value, messages))

@@ -17,9 +17,11 @@ CELL_BY_LABEL_AND_PREDICTION = {
 
 
 class Peer(Protocol):
+    """One that joins also has `pending`, the number of predictions that wait for a label."""
+
     events: int
 
-    def consume(self, brokers: str, topic: str) -> None: ...
+    def consume(self, brokers: str, *topics: str) -> None: ...
 
     def counts(self) -> Mapping[tuple[str, str, str, int, int], float]:
         """By model, version, window, label and prediction. Called from the HTTP thread."""
@@ -32,6 +34,8 @@ class Collector:
     def collect(self) -> Iterator[Metric]:
         # Read before the counts, so that they hold at least this many events.
         yield CounterMetricFamily("streameval_events", "Records read", value=self._peer.events)
+        if hasattr(self._peer, "pending"):
+            yield GaugeMetricFamily("streameval_pending_predictions", "Waiting", value=self._peer.pending)
         gauges = {
             cell: GaugeMetricFamily(f"streameval_{name}", name, labels=["model", "version", "window"])
             for cell, name in CELL_BY_LABEL_AND_PREDICTION.items()
@@ -42,8 +46,8 @@ class Collector:
 
 
 def serve(peer: Peer) -> None:
-    brokers, topic, port = sys.argv[1:]
+    brokers, topic, port, *labels_topic = sys.argv[1:]
     registry = CollectorRegistry()
     registry.register(Collector(peer))
     start_http_server(int(port), "127.0.0.1", registry)
-    peer.consume(brokers, topic)
+    peer.consume(brokers, topic, *labels_topic)

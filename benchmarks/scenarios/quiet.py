@@ -53,7 +53,7 @@ def _delays_s(process: Running, brokers: str, topic: str) -> list[float]:
     producer.list_topics(topic)  # connect before the clock runs
     pauses = random.Random(0)
     delays_s = []
-    for number, value in enumerate(value for chunk in PROBES.chunks() for value in chunk.values):
+    for number, value in enumerate(value for chunk in PROBES.chunks() for value in chunk.values.as_bytes()):
         pairs = total(process.page(), "window_pairs")
         time.sleep(pauses.uniform(0, 0.6))  # so that events meet every phase of the daemon's loop
         sent_at = time.monotonic()
