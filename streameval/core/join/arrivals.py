@@ -102,20 +102,26 @@ def _add_prediction(
             rival_row = found[n]
     if predictions == MAX_PREDICTIONS or state["end"] - state["first"] >= state["limit"]:
         return CROWDED if predictions == MAX_PREDICTIONS else OVER_LIMIT
+    was_labelled = was_over = False  # what a replaced repeat has been counted as is not counted again
     if rival_row:
         rival = rows[rival_row & len(rows) - 1]
+        was_labelled, was_over = rival["marks"] & MATCHED != 0, not is_waiting(state, rival)
         emit(state, rows, rival_row, pair_of(state, rows, rival, found, labels), -1, emitted)
         state["pending"] -= is_waiting(state, rival) and not rival["marks"] & MATCHED
         _mark(state, rows, rival_row, marks_of(rival) | SUPERSEDED, patched)
 
     row = _append(state, rows, buckets, event)
-    state["predictions"] += 1
+    entry = rows[row & len(rows) - 1]
+    state["predictions"] += not rival_row
     state["pending"] += is_waiting(state, event)
     for n in range(labels):
         if in_reach(state, rows[found[n] & len(rows) - 1], event):
+            if was_labelled and not entry["marks"] & MATCHED:
+                entry["marks"] = marks_of(entry) | MATCHED
+                state["pending"] -= is_waiting(state, event)
             _note_match(state, rows, row, found[n], patched, delays)
     emit(state, rows, row, pair_of(state, rows, event, found, labels), 1, emitted)
-    state["expired"] += not is_waiting(state, event) and not rows[row & len(rows) - 1]["marks"] & MATCHED
+    state["expired"] += not (was_over or is_waiting(state, event) or entry["marks"] & MATCHED != 0)
     return row
 
 
