@@ -56,8 +56,8 @@ class Shard:
         with self.lock:
             manifest = self._checkpoints.prepare(source)
         try:
-            self._checkpoints.write(manifest)
-        except OSError as error:
+            self._write(manifest, source)
+        except (OSError, DamagedError) as error:
             self.checkpoint_failures, self._failing = self.checkpoint_failures + 1, True
             message = f"cannot write the checkpoint {self.store.name}: {error}"
             self._notices.warn("checkpoint", f"{message}. The last one is whole, and counting goes on")
@@ -65,3 +65,15 @@ class Shard:
             self.checkpoint_ms, self._failing = now_ms(), False
             self._notices.resolved("checkpoint", "checkpoints are being written again")
         self._tried_at = time.monotonic()
+
+    def _write(self, manifest: Json, source: Json) -> None:
+        try:
+            self._checkpoints.write(manifest)
+        except DamagedError as error:  # memory has it all, so nothing need be read again
+            aside = self.store.set_aside("damaged")
+            message = f"the checkpoint {self.store.name} is damaged ({error}). It is kept as {aside}"
+            self._notices.warn("damaged", f"{message}; writing a whole new one", every_seconds=0)
+            with self.lock:
+                self._checkpoints = Checkpoints(self.monitor, self.store)
+                manifest = self._checkpoints.prepare(source)
+            self._checkpoints.write(manifest)

@@ -47,7 +47,7 @@ class Checkpoints:
         """Raises OSError if the store cannot. The next checkpoint then makes up for it."""
         body = self._parts.put(np.frombuffer(msgspec.json.encode(manifest), np.uint8))
         root = {"version": FORMAT_VERSION, "body": body, "next_serial": self._parts.next_serial}
-        root_part = MANIFEST, sealed(msgspec.json.encode(root))
+        root_part = sealed(MANIFEST, msgspec.json.encode(root))
         self._store.commit(chain(self._parts.unwritten(), [root_part]), self._parts.obsolete())
         self._parts.finish()
         if self._join:

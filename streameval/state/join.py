@@ -23,6 +23,7 @@ _PROGRESS = (*COUNTERS, "first", "end", "settled_ms")
 class JoinState:
     def __init__(self, joiner: Joiner, parts: Parts) -> None:
         self._joiner, self._parts = joiner, parts
+        joiner.state["saved_end"] = joiner.ledger.first  # nothing is saved yet
         self._segments: list[Json] = []
         self._tail_patches: list[Array] = []  # the patched rows of the last segment, if that is short
         self._patches_being_saved: list[Array] = []

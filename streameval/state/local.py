@@ -2,8 +2,8 @@
 
 import fcntl
 import sqlite3
-import time
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
 
@@ -61,9 +61,15 @@ class SqliteStore:
     def read(self, part: str) -> bytes | None:
         if not self._path.exists():
             return None
+        if self._path.stat().st_size == 1:  # which SQLite takes for an empty file, and overwrites
+            raise DamagedError("it is cut short")
         try:
-            row = self._database().execute("SELECT data FROM parts WHERE name = ?", [part]).fetchone()
-        except sqlite3.Error as error:
+            database = self._database()
+            row = database.execute("SELECT data FROM parts WHERE name = ?", [part]).fetchone()
+            # Only a store that was never committed to lacks a part that is asked for.
+            if not row and database.execute("SELECT 1 FROM parts NOT INDEXED").fetchone():
+                raise DamagedError(f"the part {part} is missing")
+        except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes
             if getattr(error, "sqlite_errorname", _DAMAGE[0]).startswith(_DAMAGE):
                 raise DamagedError(error) from None
             raise ExpectedError(f"cannot read the checkpoint {self.name}: {error}") from None
@@ -78,11 +84,13 @@ class SqliteStore:
                 database.executemany("INSERT OR REPLACE INTO parts VALUES (?, ?)", parts)
                 database.executemany("DELETE FROM parts WHERE name = ?", zip(obsolete))
         except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                raise DamagedError(error) from None
             raise OSError(error) from None
 
     def set_aside(self, why: str) -> str:
         self.close()
-        aside = f"{self._path}.{why}-{time.strftime('%Y%m%dT%H%M%S')}"
+        aside = f"{self._path}.{why}-{datetime.now():%Y%m%dT%H%M%S.%f}"
         self._path.rename(aside)
         return aside
 

@@ -20,15 +20,20 @@ MAX_PART_BYTES = 900_000
 Reference = list[int]  # the serial number of an array's first part, and how many parts it has
 
 
-def sealed(data: bytes | memoryview) -> bytes:
-    return b"".join((data, crc32c.crc32c(data).to_bytes(4)))
+def _checksum(name: str, data: bytes | memoryview) -> bytes:
+    """Of the name too, or a damaged index could pass one sound part off as another."""
+    return crc32c.crc32c(data, crc32c.crc32c(name.encode())).to_bytes(4)
+
+
+def sealed(name: str, data: bytes | memoryview) -> Part:
+    return name, b"".join((data, _checksum(name, data)))
 
 
 def unsealed(name: str, part: bytes | None) -> memoryview:
     if part is None:
         raise DamagedError(f"the part {name} is missing")
     data = memoryview(part)[:-4]
-    if crc32c.crc32c(data).to_bytes(4) != part[-4:]:
+    if _checksum(name, data) != part[-4:]:
         raise DamagedError(f"the part {name} fails its checksum")
     return data
 
@@ -69,7 +74,7 @@ class Parts:
         for serial, array in self._unwritten:
             data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
             for number, at in enumerate(range(0, len(data), MAX_PART_BYTES), serial):
-                yield str(number), sealed(data[at : at + MAX_PART_BYTES])
+                yield sealed(str(number), data[at : at + MAX_PART_BYTES])
 
     def obsolete(self) -> list[str]:
         return [str(serial) for serial in self._stored - self._wanted]

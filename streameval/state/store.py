@@ -16,7 +16,7 @@ class Store(Protocol):
     def read(self, part: str) -> bytes | None: ...
 
     def commit(self, parts: Iterable[Part], obsolete: Iterable[str]) -> None:
-        """Raises OSError, with the last checkpoint left whole, if it cannot."""
+        """Raises OSError, with the last checkpoint left whole, if it cannot; DamagedError if it never can."""
 
     def set_aside(self, why: str) -> str:
         """Begin anew without deleting anything. Returns where the old checkpoint now is."""
