@@ -71,13 +71,14 @@ def _close_to(figures: dict):
 
 def assert_scores(result: Result, pairs: list[tuple[int, int]], binary: bool) -> None:
     """Every figure of `result`, and which are absent. A pair is a label and a prediction."""
+    scores = _defined(result.figures | {"window_coverage": None})  # which is no function of the pairs
     if not pairs:
-        assert _defined(result.figures) == {"window_pairs": 0}
+        assert scores == {"window_pairs": 0}
         assert not any(value for figures in result.classes.values() for value in figures.values())
         return
     with warnings.catch_warnings(action="ignore"), sklearn.config_context(skip_parameter_validation=True):
         figures, classes, confusion = _expected(pairs, binary)
-    assert _defined(result.figures) == _close_to(figures)
+    assert scores == _close_to(figures)
     assert result.classes.keys() == classes.keys()
     for name, expected in classes.items():
         assert _defined(result.classes[name]) == _close_to(expected), name

@@ -16,8 +16,10 @@ from streameval.events.decoding import RecordDecoder
 from streameval.monitor import Monitor
 from streameval.notices import Notices
 from streameval.outputs.prometheus import registry
+from streameval.shard import Shard
 from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
 from streameval.sources.kafka.reader import Reader
+from streameval.state.store import Store
 from streameval.status import Status
 from tests.support.metrics import Metrics
 
@@ -40,6 +42,15 @@ class Event:
 
 def pair(label: Any, prediction: Any, **others: Any) -> dict[str, Any]:
     return {"label": label, "prediction": prediction, **others}
+
+
+def prediction(id: Any, value: Any, timestamp_ms: int | None = None, **others: Any) -> Event:
+    return Event({"id": id, "prediction": value, **others}, timestamp_ms=timestamp_ms)
+
+
+def label(id: Any, value: Any, timestamp_ms: int | None = None, **others: Any) -> Event:
+    """On the topic `labels`."""
+    return Event({"id": id, "label": value, **others}, timestamp_ms=timestamp_ms, topic="labels")
 
 
 def varint(number: int) -> bytes:
@@ -133,7 +144,9 @@ class Driver:
         self.now_ms = NOW_MS
         self.faults: list[Fault] = []
         self._monitor = Monitor(self.config)
-        self._decoders = {one: RecordDecoder(self._monitor.normaliser.paths(one)) for one in self.config.topics}
+        self._decoders = {
+            one: RecordDecoder(self._monitor.normaliser.paths(one)) for one in self.config.topics
+        }
         self._next_offsets: Counter[tuple[str, int]] = Counter()
         self._notices = Notices(self.config.name)
 
@@ -159,6 +172,32 @@ class Driver:
             data += headers
             rows.append([*row, len(data)])
         return Records(topic, np.frombuffer(data, np.uint8), *np.array(rows, np.int64).T.copy())
+
+    def advance(self, seconds: float = 0, read_until_ms: int | None = None) -> "Driver":
+        """Move the clock. Every partition has been read up to it, or up to `read_until_ms`."""
+        self.now_ms += round(1000 * seconds)
+        self._monitor.advance(self.now_ms if read_until_ms is None else read_until_ms, self.now_ms)
+        return self
+
+    def resume(self, store: Store) -> "Driver":
+        """Start from the store's checkpoint, if it has a sound one, and save there from now on."""
+        self._shard = Shard(self.config, store, self._notices)
+        self.source = self._shard.load()
+        self._monitor = self._shard.monitor
+        if self.source:
+            self.now_ms = self.source["now_ms"]
+            self._next_offsets = Counter({tuple(place): at for place, at in self.source["offsets"]})
+        return self
+
+    def checkpoint(self, **source: Any) -> bool:
+        """Returns whether it was written."""
+        failures = self._shard.checkpoint_failures
+        self._shard.checkpoint({"now_ms": self.now_ms, "offsets": list(self._next_offsets.items()), **source})
+        return self._shard.checkpoint_failures == failures
+
+    @property
+    def join(self) -> dict[str, int]:
+        return self._monitor.joiner.counters()
 
     def release_names(self) -> None:
         self._monitor.release_names(self.now_ms)
