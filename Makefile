@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka bench
+.PHONY: demo test crash-test lint kafka bench
 
 demo: .venv/.installed
 	$(BIN)/streameval demo $(ARGS)
 
 test: .venv/.installed-test
 	$(BIN)/pytest $(ARGS)
+
+crash-test: .venv/.installed-test
+	STREAMEVAL_TEST_KILLS=50 $(BIN)/pytest --capture=no tests/e2e/test_crashes.py $(ARGS)
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check

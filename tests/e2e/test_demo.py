@@ -16,4 +16,7 @@ def test_starts_with_history(tmp_path):
     for name in ("accuracy", "precision", "recall", "f1"):
         assert len(first.values(name)) == len(window_sizes)
         assert all(0 < value <= 1 for value in first.values(name))
+    assert all(first.value("window_pairs", version=version, window="1m") for version in ("1", "2"))
+    assert first.value("pending_predictions") > 0
+    assert first.value("label_delay_seconds_sum") > first.value("label_delay_seconds_count") > 0
     assert first.total("rejected_events_total") == 0

@@ -1,14 +1,13 @@
 """What Prometheus and a health check see."""
 
 import statistics
-import subprocess
 import time
 
 import pytest
 
 from tests.support.broker import send
 from tests.support.events import pair, pairs
-from tests.support.prometheus import Prometheus, needs
+from tests.support.prometheus import Prometheus, check_metrics, needs
 
 MONITORS = {"binary": {}, "multiclass": {"task": "multiclass"}, "scraped": {}, "prompt": {}}
 
@@ -30,10 +29,7 @@ def test_promtool_accepts_the_metrics(shared):
     multiclass = shared.feed("multiclass", [pair("a", "a"), pair("a", "b"), pair("b", "c")])
     assert binary.counts(model=awkward) == (2, 1, 1, 3)
     assert multiclass.value("confusion", actual="a", predicted="b") == 1
-    check = subprocess.run(
-        ["promtool", "check", "metrics"], input=shared.metrics_page(), capture_output=True, text=True
-    )
-    assert check.returncode == 0, check.stdout + check.stderr
+    check_metrics(shared.metrics_page())
 
 
 @needs("prometheus")

@@ -62,6 +62,7 @@ def test_a_topic_made_anew_is_read_from_its_start(real_broker, tmp_path):
         # More events than before, so that the old offset is valid in the new topic.
         real_broker.produce(real_broker.create_topic(topic), pairs(fn=5))
         daemon.scrape_when(lambda metrics: metrics.value("false_negatives") == 5, "all 5 new events")
+        assert daemon.scrape().value("gaps_total", cause="topic_recreated") == 1
 
 
 def test_partitions_added_while_running_are_read(real_broker, tmp_path):

@@ -2,12 +2,15 @@
 
 import random
 import re
+import shutil
 
+import pytest
 from sklearn.metrics import confusion_matrix
 
 from tests.support.broker import Record
 from tests.support.daemon import Daemon, config_for
 from tests.support.events import ms_ago, pair, pairs
+from tests.support.metrics import Metrics
 
 DAY_S = 24 * 3600
 
@@ -18,7 +21,14 @@ def expected_counts(records: list[Record]) -> tuple[int, ...]:
     return tp, fp, fn, tn
 
 
-def test_a_restart_shows_the_same_figures(broker, tmp_path):
+def figures(metrics: Metrics, window: str) -> list:
+    """All but the coverage, which grows with the clock."""
+    samples = metrics.where(window=window).samples
+    return sorted((sample for sample in samples if sample.name != "streameval_window_coverage"), key=str)
+
+
+@pytest.mark.parametrize("saved", [True, False], ids=["with saved state", "without"])
+def test_a_restart_shows_the_same_figures(broker, tmp_path, saved):
     rng = random.Random(0)
 
     def history(age_s: int) -> list[Record]:
@@ -40,16 +50,18 @@ def test_a_restart_shows_the_same_figures(broker, tmp_path):
         read = daemon.scrape().value("events_total")
         broker.produce(topic, live)
         before = daemon.scrape_after(read + len(live), "fraud")
+        assert daemon.stop() == 0
+    if not saved:
+        shutil.rmtree(tmp_path / "streameval-state")
     with Daemon.with_config(tmp_path, config) as daemon:
         daemon.wait_until_ready()
         after = daemon.scrape()
+    assert bool(daemon.log_lines("resuming")) == saved
 
     assert {window: before.counts(window=window) for window in held} == expected
     assert after.where(window="5m").samples
     for window in held:
-        assert sorted(after.where(window=window).samples, key=str) == sorted(
-            before.where(window=window).samples, key=str
-        )
+        assert figures(after, window) == figures(before, window)
 
 
 def test_a_topic_of_old_events_is_explained(broker, tmp_path):

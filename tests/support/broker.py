@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException, Producer
+from confluent_kafka import OFFSET_END, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 from streameval.sources.kafka.embedded import API_VERSION
@@ -83,6 +83,12 @@ class Broker:
         admin = self._admin()
         admin.delete_topics([topic])[topic].result(TIMEOUT_S)
         self.created_topics.remove(topic)
+
+    def delete_records(self, topic: str) -> None:
+        """Empty partition 0, as retention would."""
+        admin = self._admin()
+        [deletion] = admin.delete_records([TopicPartition(topic, 0, OFFSET_END)]).values()
+        deletion.result(TIMEOUT_S)
 
     def producer(self, settings: dict[str, Any] | None = None) -> Producer:
         """A producer for `send`; `settings` are librdkafka's."""

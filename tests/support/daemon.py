@@ -32,6 +32,13 @@ def config_for(broker: Broker, *monitors: dict[str, Any]) -> dict[str, Any]:
     return {"kafka": {"brokers": broker.address, "options": broker.options}, "monitors": list(monitors)}
 
 
+def joining(broker: Broker, name: str, **labels: Any) -> dict[str, Any]:
+    """A monitor of two new topics, with 3 and 5 partitions."""
+    predictions, truth = broker.create_topic(partitions=3), broker.create_topic(partitions=5)
+    labels = {"topic": truth, "wait": "1h"} | labels
+    return {"name": name, "topic": predictions, "windows": ["5m"], "labels": labels}
+
+
 def write_config(directory: Path, config: dict[str, Any]) -> str:
     path = directory / "streameval.yaml"
     path.write_text(yaml.safe_dump(config))
@@ -85,6 +92,11 @@ class Daemon(Process):
             ),
             f"{monitor} to be ready with {events} events",
         )
+
+    def scrape_past(self, name: str, time_s: float, monitor: str) -> Metrics:
+        """The monitor's series, once its timestamp metric `name` is past that time."""
+        self.scrape_when(lambda metrics: metrics.total(name, monitor=monitor) > time_s, f"{name} to advance")
+        return self.scrape().where(monitor=monitor)
 
     def wait_until_ready(self) -> None:
         self.wait_until(lambda: self.status("/-/ready") == 200, "/-/ready")

@@ -14,5 +14,13 @@ def pairs(tp: int = 0, fp: int = 0, fn: int = 0, tn: int = 0, **more_fields: Any
     return [event for cell, count in cells.items() for event in [pair(*cell, **more_fields)] * count]
 
 
+def predicted(event_id: Any, prediction: Any, **more_fields: Any) -> dict[str, Any]:
+    return {"id": event_id, "prediction": prediction, **more_fields}
+
+
+def labelled(event_id: Any, label: Any) -> dict[str, Any]:
+    return {"id": event_id, "label": label}
+
+
 def ms_ago(seconds: float) -> int:
     return int((time.time() - seconds) * 1000)

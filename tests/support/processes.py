@@ -4,8 +4,8 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import TypeVar
@@ -95,6 +95,14 @@ class Process:
             self._child.wait()
             if self._watchdog.returncode is None:
                 self._watchdog.communicate(b"\n")
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        self._child.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._child.send_signal(signal.SIGCONT)
 
     def stop(self, with_signal: signal.Signals = signal.SIGTERM) -> int:
         self._child.send_signal(with_signal)

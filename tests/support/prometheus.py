@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlencode
@@ -14,6 +15,11 @@ from tests.support.processes import Process, free_port, http_get, http_status
 
 def needs(program: str) -> pytest.MarkDecorator:
     return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program} on PATH")
+
+
+def check_metrics(page: str) -> None:
+    check = subprocess.run(["promtool", "check", "metrics"], input=page, capture_output=True, text=True)
+    assert check.returncode == 0, check.stdout + check.stderr
 
 
 class Prometheus(Process):
