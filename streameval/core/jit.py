@@ -53,7 +53,9 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         address = builder.bitcast(address_of(context, builder, array, *args), cgutils.voidptr_t)
-        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
+        item = context.get_abi_sizeof(context.get_data_type(array.dtype))
+        for offset in {0, item - 1 if item > 8 else 0}:  # a record may end in the next cache line
+            builder.call(function, [builder.gep(address, [cgutils.intp_t(offset)]), *map(cgutils.int32_t, (0, 3, 1))])
 
     return types.void(array, types.int64), generate
 

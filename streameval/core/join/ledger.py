@@ -174,10 +174,13 @@ def _split_buckets(rows: Array, buckets: Array, start: int, first: int) -> None:
     for new in range(start, len(buckets)):
         bit = 1 << 63 - leading_zeros(new)
         old = new - bit
-        if old + 2 * AHEAD < new:
-            prefetch(rows, buckets[old + 2 * AHEAD] & ROW_MASK & mask)
-            if buckets[old + AHEAD] & ROW_MASK >= first:
-                prefetch(rows, older(rows, buckets[old + AHEAD] & ROW_MASK) & mask)
+        if not old % AHEAD and old + 5 * AHEAD < new:
+            for depth in range(4):  # each of the next few blocks is brought one row deeper into the cache
+                for bucket in range(old + (4 - depth) * AHEAD, old + (5 - depth) * AHEAD):
+                    row = buckets[bucket] & ROW_MASK
+                    for _ in range(depth):
+                        row = older(rows, row)
+                    prefetch(rows, row & mask)
         row, last_staying, last_moving = buckets[old] & ROW_MASK, 0, 0
         buckets[old] = buckets[new] = 0
         while row >= first:
