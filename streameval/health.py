@@ -2,9 +2,10 @@
 
 from itertools import accumulate
 
+from streameval.config import MonitorConfig
 from streameval.core.confusion import ratio
 from streameval.core.join.rules import DELAY_EDGES_MS
-from streameval.durations import SECOND_MS
+from streameval.durations import SECOND_MS, parse_duration_ms
 from streameval.events.batch import Reason
 from streameval.shard import Shard
 from streameval.sources.kafka.partitions import GAP_CAUSES
@@ -14,6 +15,14 @@ from streameval.status import Health, Histogram
 
 def _seconds(time_ms: int | None) -> float | None:
     return time_ms / SECOND_MS if time_ms and time_ms > 0 else None
+
+
+def alert_settings(config: MonitorConfig) -> Health:
+    alerts = config.alerts
+    return {
+        "alert_min_recall": {(config.alert_window,): alerts.min_recall} if alerts.min_recall else None,
+        "alert_max_silence_seconds": _seconds(parse_duration_ms(alerts.max_silence or "0s")),
+    }
 
 
 def reading_health(reader: Reader) -> Health:

@@ -11,7 +11,7 @@ from streameval.core.counts import Counts
 from streameval.core.join import arrivals, rules
 from streameval.core.join.joiner import Joiner, JoinSpec
 from streameval.core.keys import OTHER
-from streameval.core.results import Snapshot
+from streameval.core.snapshot import Snapshot
 from streameval.core.tallying import Tallier
 from streameval.core.vocabulary import Vocabulary
 from streameval.durations import DAY_MS, MINUTE_MS
@@ -144,7 +144,13 @@ class Monitor:
         models = self.models.by_code()
         if not self.joiner:  # with a join, a model whose predictions all wait is worth showing
             models = {code: models[code] for code in self.counts.models()}
-        coverage = self.counts.coverage(self.history_since_ms)
         return Snapshot(
-            self.config.binary, models, self.normaliser.classes.names(), windows, coverage, refilling
+            binary=self.config.binary,
+            models=models,
+            classes=self.normaliser.classes.names(),
+            windows=windows,
+            coverage=self.counts.coverage(self.history_since_ms),
+            history=self.counts.history.buckets,
+            spans_ms=self.counts.spans(),
+            refilling=refilling,
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from streameval.config import MonitorConfig
-from streameval.core.results import Snapshot
+from streameval.core.snapshot import Snapshot
 from streameval.notices import Notices
 
 Series = dict[tuple[str, ...], float]  # by the values of a metric's own labels

@@ -9,7 +9,7 @@ from streameval.diagnoses import Diagnoses
 from streameval.durations import SECOND_MS, now_ms
 from streameval.events.batch import Reason, Records
 from streameval.events.decoding import RecordDecoder
-from streameval.health import counting_health, reading_health
+from streameval.health import alert_settings, counting_health, reading_health
 from streameval.notices import Notices
 from streameval.shard import Shard
 from streameval.sources.kafka.batches import Unreadable
@@ -128,5 +128,6 @@ class Worker:
     def status(self) -> Status:
         with self._shard.lock:
             snapshot = self._shard.monitor.snapshot(now_ms(), refilling=not self._shard.monitor.refilled)
-            health = self._reading | counting_health(self._shard) | {"ready": self.ready}
+            health = self._reading | counting_health(self._shard) | alert_settings(self.config)
+            health["ready"] = self.ready
         return Status(self.config, snapshot, health, self._problem, self._notices)

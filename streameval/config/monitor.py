@@ -71,6 +71,17 @@ class Labels(Section):
         return self
 
 
+class Alerts(Section):
+    """Settings for the shipped alert rules, which read them from /metrics."""
+
+    min_recall: float | None = Field(None, gt=0, le=1)
+    """Alert when recall is surely under this."""
+    max_silence: Duration | None = None
+    """Alert when no label has come for this long."""
+    window: Window | None = None
+    """The one of `windows` that `min_recall` is judged on. Unset: the longest."""
+
+
 class Limits(Section):
     models: int = Field(1000, ge=1, le=keys.MAX_MODELS)
     """Model versions."""
@@ -100,6 +111,7 @@ class MonitorConfig(Section):
     """Each a duration, or a bare number for the last N pairs."""
     fields: Fields = Fields()
     labels: Labels | None = None
+    alerts: Alerts = Alerts()
     limits: Limits = Limits()
 
     @property
@@ -109,6 +121,10 @@ class MonitorConfig(Section):
     @property
     def topics(self) -> list[str]:
         return list(dict.fromkeys([self.topic, self.labels.topic if self.labels else self.topic]))
+
+    @property
+    def alert_window(self) -> str:
+        return self.alerts.window or max(self.window_specs, key=lambda spec: (spec.length_ms, spec.size)).name
 
     def is_positive(self, name: str) -> bool:
         """In any letter case, unless the other class is spelt exactly so."""
@@ -149,6 +165,8 @@ class MonitorConfig(Section):
             raise ValueError("`windows` lists the same window twice")
         if not self.labels and self.fields.label == self.fields.prediction:
             raise ValueError("`fields.label` and `fields.prediction` name the same field")
+        if self.alert_window not in self.windows:
+            raise ValueError("`alerts.window` must be one of `windows`")
         if not 0 <= self.threshold <= 1:
             raise ValueError("`threshold` must be from 0 to 1")
         return self

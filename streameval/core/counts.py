@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from streameval.core import keys
-from streameval.core.columns import NEVER, Array, Columns
+from streameval.core.columns import FOREVER, NEVER, Array, Columns
 from streameval.core.count_window import CountWindow
+from streameval.core.history import History
 from streameval.core.jit import kernel
 from streameval.core.tally import Stage, Tally
 from streameval.core.tallying import Tallier
@@ -14,6 +15,7 @@ from streameval.core.windows import TimeWindow, WindowSpec
 from streameval.durations import DAY_MS
 
 MAX_STAGED = 1 << 17
+NO_SPAN = FOREVER, NEVER
 
 
 class Counts:
@@ -28,13 +30,18 @@ class Counts:
                 self.add_count_window(spec.size)
         # Windows that left the config are kept up unseen for a day, so that a slip there loses nothing.
         self.retired_ms: dict[TimeWindow | CountWindow, int] = {}
-        self.last_pair_ms = np.full(keys.ALL_LABELS + 1, NEVER)  # by model
+        self.history = History(max(DAY_MS, *(spec.length_ms for spec in specs)))
+        self.spans_ms = np.full((keys.ALL_LABELS + 1, 2), NO_SPAN)  # each model's first and last pair
         self.now_ms = NEVER
         self._stage = Stage()
 
     def add_count_window(self, size: int) -> CountWindow:
         self.by_count[size] = CountWindow(size, self.tallier, self._corrections)
         return self.by_count[size]
+
+    @property
+    def _timed(self) -> list[History | TimeWindow]:
+        return [self.history, *self.by_time.values()]
 
     @property
     def idle_ms(self) -> int:
@@ -46,8 +53,8 @@ class Counts:
         self._set_clock(now_ms)
         if not pairs.size:
             return
-        np.maximum.at(self.last_pair_ms, pairs["model"], pairs["time"])
-        edges = [np.array([NEVER]), *(window.edges(now_ms) for window in self.by_time.values())]
+        _widen_spans(self.spans_ms, pairs["model"], pairs["time"])
+        edges = [np.array([NEVER]), *(one.edges(now_ms) for one in self._timed)]
         times = np.empty(pairs.size, np.int64)
         _floor_to_edges(pairs["time"], np.sort(np.concatenate(edges)), times)
         self.tallier.add(self._stage, times, pairs)
@@ -72,8 +79,8 @@ class Counts:
 
     def flush(self) -> None:
         arrivals = list(self._stage.drain())
-        for window in self.by_time.values():
-            window.update(arrivals, self.now_ms)
+        for one in self._timed:
+            one.update(arrivals, self.now_ms)
 
     def totals(self, now_ms: int) -> dict[str, Tally]:
         self._set_clock(now_ms)
@@ -88,9 +95,10 @@ class Counts:
         }
 
     def _forget_idle_models(self) -> None:
-        idle = [model for model in self.models() if self.last_pair_ms[model] < self.now_ms - self.idle_ms]
+        idle = [model for model in self.models() if self.spans_ms[model, 1] < self.now_ms - self.idle_ms]
         if idle:
-            self.last_pair_ms[idle] = NEVER
+            self.spans_ms[idle] = NO_SPAN
+            self.history.forget(idle)
             for window in self.by_count.values():
                 window.forget(idle)
 
@@ -112,15 +120,29 @@ class Counts:
         }
 
     def models(self) -> list[int]:
-        return list(np.flatnonzero(self.last_pair_ms[: keys.MAX_MODELS] > NEVER).tolist())
+        return list(np.flatnonzero(self.spans_ms[: keys.MAX_MODELS, 1] > NEVER).tolist())
+
+    def spans(self) -> dict[int, tuple[int, int]]:
+        return {
+            model: (self.spans_ms.item(model, 0), self.spans_ms.item(model, 1)) for model in self.models()
+        }
 
     def classes(self, now_ms: int) -> set[int]:
-        """The class codes that any window holds."""
+        """The class codes that any window or the history holds."""
         self.totals(now_ms)
         totals = [one.total for one in self.by_time.values()] + [one.held for one in self.by_count.values()]
-        held = np.concatenate([total.keys for total in totals])
+        held = np.concatenate([total.keys for total in (*totals, *self.history.buckets.values())])
         held = held[(keys.kind_of(held) == keys.Kind.CONFUSION) & (keys.model_of(held) != keys.ALL_LABELS)]
         return set(np.union1d(keys.first_of(held), keys.second_of(held)).tolist())
+
+
+@kernel
+def _widen_spans(spans_ms: Array, models: Array, times: Array) -> None:
+    for i in range(len(models)):
+        if times[i] < spans_ms[models[i], 0]:
+            spans_ms[models[i], 0] = times[i]
+        if times[i] > spans_ms[models[i], 1]:
+            spans_ms[models[i], 1] = times[i]
 
 
 @kernel

@@ -55,7 +55,9 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
         address = builder.bitcast(address_of(context, builder, array, *args), cgutils.voidptr_t)
         item = context.get_abi_sizeof(context.get_data_type(array.dtype))
         for offset in {0, item - 1 if item > 8 else 0}:  # a record may end in the next cache line
-            builder.call(function, [builder.gep(address, [cgutils.intp_t(offset)]), *map(cgutils.int32_t, (0, 3, 1))])
+            builder.call(
+                function, [builder.gep(address, [cgutils.intp_t(offset)]), *map(cgutils.int32_t, (0, 3, 1))]
+            )
 
     return types.void(array, types.int64), generate
 

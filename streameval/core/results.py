@@ -8,22 +8,11 @@ from streameval.core import keys
 from streameval.core.columns import runs
 from streameval.core.confusion import Cells, Confusion, Figures
 from streameval.core.keys import ALL_LABELS, OTHER, POSITIVE, Kind
+from streameval.core.snapshot import Snapshot
 from streameval.core.tally import Tally
 
 MAX_CONFUSION_CLASSES = 20
 MAX_REJECTED_SHARE = 0.05
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """Immutable, so it is scored without holding up the stream."""
-
-    binary: bool
-    models: dict[int, tuple[str, str]]
-    classes: dict[int, str]
-    windows: dict[str, Tally]
-    coverage: dict[str, float]  # of time windows
-    refilling: bool = False
 
 
 @dataclass
@@ -52,7 +41,7 @@ def results(snapshot: Snapshot) -> Iterator[Result]:
 def _by_model(tally: Tally) -> dict[int, dict[int, Cells]]:
     sums: dict[int, dict[int, Cells]] = defaultdict(lambda: defaultdict(dict))
     cells = list(zip(keys.first_of(tally.keys).tolist(), keys.second_of(tally.keys).tolist(), strict=True))
-    amounts = tally.amounts.tolist()
+    amounts = tally.amounts.clip(0).tolist()
     for prefix, rows in runs(tally.keys >> keys.KIND_SHIFT):
         sums[prefix >> 4][prefix & 0xF] = dict(zip(cells[rows], amounts[rows], strict=True))
     return sums

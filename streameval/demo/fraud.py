@@ -13,6 +13,7 @@ MONITOR = {
     "name": "fraud",
     "topic": PREDICTIONS,
     "labels": {"topic": LABELS, "wait": "1m"},
+    "alerts": {"min_recall": 0.6, "max_silence": "1m", "window": "1m"},
     "windows": ["10s", "1m", "1h", "1000"],
 }
 

@@ -7,6 +7,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from streameval.core.drops import watches
 from streameval.core.results import results
 from streameval.daemon import Daemon
 from streameval.demo.fraud import FraudModel
@@ -41,12 +42,20 @@ class Screen:
 
     def _view(self) -> Group:
         status = self._daemon.statuses()[0]
+        scored = list(results(status.snapshot))
+        alarms = [
+            f"ALERT: the recall of version {one.version} dropped from {drop.before:.2f} to {drop.since:.2f}."
+            for one in watches(status.snapshot, scored)
+            if (drop := one.drops["recall"])
+        ]
         if not self._daemon.ready:
             story = Text(status.problem or "Reading the history. The first start compiles for a few seconds.")
+        elif alarms:
+            story = Text("\n".join(alarms), "bold red")
         elif self._model.broken(now_ms()):
-            story = Text("A new kind of fraud is getting past version 1: watch recall.", "bold red")
+            story = Text("A new kind of fraud has begun to get past version 1: watch its recall.", "yellow")
         else:
-            story = Text("Both versions are healthy.", "green")
+            story = Text("No drop in recall.", "green")
         footer = Text(f"{self._daemon.server.url}/metrics    Ctrl-C stops", "dim")
         flow = Text(f"{status.health['pending_predictions']:,} predictions are waiting for their labels.")
-        return Group(quality_table(results(status.snapshot)), story, flow, footer)
+        return Group(quality_table(scored), story, flow, footer)

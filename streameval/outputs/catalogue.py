@@ -27,6 +27,16 @@ def _intervals(labels: tuple[str, ...], *names: str) -> dict[str, Metric]:
     }
 
 
+def _drops(rate: str) -> dict[str, Metric]:
+    helps = {
+        f"{rate}_dropped": f"1 while {rate} is significantly below what it was.",
+        f"{rate}_before_drop": f"The {rate} before the drop, while it lasts.",
+        f"{rate}_since_drop": f"The {rate} since the drop began, while it lasts.",
+        f"{rate}_drop_start_timestamp_seconds": f"When the drop in {rate} began, while it lasts.",
+    }
+    return _each((*MONITOR, "model", "version", "class"), **helps)
+
+
 METRICS = {
     **_each(
         QUALITY,
@@ -60,8 +70,12 @@ METRICS = {
         (*QUALITY, "actual", "predicted"),
         confusion="A cell of the confusion matrix (multiclass, to 20 classes).",
     ),
+    **_drops("recall"),
+    **_drops("precision"),
+    **_each((*MONITOR, "window"), alert_min_recall="alerts.min_recall, on the window that it is judged on."),
     **_each(
         MONITOR,
+        alert_max_silence_seconds="alerts.max_silence.",
         events_total="Records read, whatever became of them.",
         last_pair_timestamp_seconds="Time of the newest pair.",
         last_label_timestamp_seconds="Time of the newest label.",

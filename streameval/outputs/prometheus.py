@@ -9,6 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 
 from streameval import __version__
 from streameval.core.confusion import Figures
+from streameval.core.drops import watches
 from streameval.core.results import Result, results
 from streameval.outputs.catalogue import METRICS, PREFIX
 from streameval.status import Histogram, Status
@@ -55,11 +56,21 @@ def registry(statuses: Callable[[], list[Status]]) -> prometheus_client.Collecto
 def _samples(status: Status) -> Iterator[Sample]:
     monitor = status.config.name
     scored = [((monitor, one.model, one.version, one.window), one) for one in results(status.snapshot)]
+    drops = [
+        sample
+        for one in watches(status.snapshot, (result for _, result in scored))
+        for sample in _defined((monitor, one.model, one.version, one.class_name), one.figures())
+    ]
+    headline, *details = (
+        [one for labels, result in scored for one in tier(labels, result, status)] for tier in _TIERS
+    )
+    # A drop pages someone, so it always shows. The zeros of a thousand classes are detail.
+    headline += [one for one in drops if not _is_quiet(one, status)]
+    details.insert(0, [one for one in drops if _is_quiet(one, status)])
     room, withheld = status.config.limits.series, 0
     # A tier goes whole or not at all, so that no sum over classes is silently short.
-    for tier in _TIERS:
-        samples = [sample for labels, result in scored for sample in tier(labels, result, status)]
-        if len(samples) <= room or tier is _headline:
+    for samples in (headline, *details):
+        if len(samples) <= room or samples is headline:
             room -= len(samples)
             yield from samples
         else:
@@ -74,6 +85,10 @@ def _samples(status: Status) -> Iterator[Sample]:
     for name, value in (status.health | {"withheld_series": withheld}).items():
         series = value if isinstance(value, dict) else {(): value}
         yield from ((name, (monitor, *labels), one) for labels, one in series.items() if one is not None)
+
+
+def _is_quiet(sample: Sample, status: Status) -> bool:
+    return not status.config.binary and sample[0].endswith("_dropped") and not sample[2]
 
 
 def _defined(labels: tuple[str, ...], figures: Figures) -> Iterable[Sample]:

@@ -18,7 +18,8 @@ def save_counts(counts: Counts, parts: Parts) -> Json:
     counts.flush()
     return {
         "now_ms": counts.now_ms,
-        "last_pair_ms": [[model, int(counts.last_pair_ms[model])] for model in counts.models()],
+        "spans_ms": list(counts.spans().items()),
+        "history": save_buckets(counts.history.buckets, parts),
         "by_time": [
             {
                 "length_ms": length_ms,
@@ -61,8 +62,9 @@ def _save_count_window(window: CountWindow, parts: Parts) -> Json:
 def load_counts(counts: Counts, saved: Json, parts: Parts) -> None:
     """A window that the config has gained starts empty. One that it has lost is kept up for a while."""
     counts.now_ms = saved["now_ms"]
-    for model, time_ms in saved["last_pair_ms"]:
-        counts.last_pair_ms[model] = time_ms
+    for model, span in saved["spans_ms"]:
+        counts.spans_ms[model] = span
+    counts.history.buckets = load_buckets(saved["history"], parts)
     for new in counts.by_time.values():
         new.since_ms = counts.now_ms + 1
     for one in saved["by_time"]:

@@ -1,0 +1,146 @@
+"""Drops in recall and precision, for each model version and class."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from streameval.core import keys
+from streameval.core.change_points import EVIDENCE, find_drop
+from streameval.core.columns import Array, runs
+from streameval.core.confusion import Figures
+from streameval.core.jit import kernel
+from streameval.core.results import Result
+from streameval.core.snapshot import Snapshot
+
+RATES = ("recall", "precision")
+TP, FN, FP = range(3)
+
+
+@dataclass(frozen=True)
+class Drop:
+    before: float
+    since: float
+    began_ms: int
+
+
+@dataclass(frozen=True)
+class Watch:
+    """One class of one model version. `drops` has an entry for each of RATES."""
+
+    model: str
+    version: str
+    class_name: str
+    drops: dict[str, Drop | None]
+
+    def figures(self) -> Figures:
+        figures: Figures = {}
+        for rate, drop in self.drops.items():
+            figures[f"{rate}_dropped"] = int(bool(drop))
+            figures[f"{rate}_before_drop"] = drop.before if drop else None
+            figures[f"{rate}_since_drop"] = drop.since if drop else None
+            figures[f"{rate}_drop_start_timestamp_seconds"] = drop.began_ms / 1000 if drop else None
+        return figures
+
+
+@dataclass(frozen=True)
+class _Course:
+    classes: Array  # sorted codes
+    outcomes: Array  # by TP, FN or FP; class; bucket
+
+
+def watches(snapshot: Snapshot, results: Iterable[Result]) -> Iterator[Watch]:
+    """A model whose ratios are withheld in all its `results` is not judged."""
+    trusted = {(result.model, result.version) for result in results if not result.withheld}
+    starts, courses = list(snapshot.history), _courses(snapshot)
+    # The more series there are, the more evidence each needs, so that false alarms do not add up.
+    needed = EVIDENCE + math.log(max(1, sum(len(course.classes) for course in courses.values())))
+    versions = defaultdict(list)
+    for code in courses:
+        versions[snapshot.models[code][0]].append(code)
+    for code, course in courses.items():
+        model, version = snapshot.models[code]
+        if (model, version) not in trusted:
+            continue
+        inherited = _inheritance(code, versions[model], courses, snapshot)
+        found = {
+            rate: _drops(course, inherited, wrong, needed, starts)
+            for rate, wrong in zip(RATES, (FN, FP), strict=True)
+        }
+        for row, class_code in enumerate(course.classes.tolist()):
+            yield Watch(
+                model, version, snapshot.classes[class_code], {rate: found[rate].get(row) for rate in RATES}
+            )
+
+
+def _courses(snapshot: Snapshot) -> dict[int, _Course]:
+    tallies = list(snapshot.history.values())
+    if not tallies:
+        return {}
+    cells, amounts = (np.concatenate([getattr(one, name) for one in tallies]) for name in ("keys", "amounts"))
+    buckets = np.repeat(np.arange(len(tallies)), [len(tally) for tally in tallies])
+    models, actual, predicted = keys.model_of(cells), keys.first_of(cells), keys.second_of(cells)
+    right = actual == predicted
+    # A mistake counts against two classes, so each cell is entered twice.
+    series = np.concatenate([models << 16 | actual, models << 16 | np.where(right, keys.OTHER, predicted)])
+    outcomes = np.concatenate([np.where(right, TP, FN), np.full(len(cells), FP)])
+    wanted = series & 0xFFFF == keys.POSITIVE if snapshot.binary else series & 0xFFFF != keys.OTHER
+    names, rows = np.unique(series[wanted], return_inverse=True)
+    table = np.zeros((3, len(names), len(tallies)))
+    np.add.at(table, (outcomes[wanted], rows, np.tile(buckets, 2)[wanted]), np.tile(amounts, 2)[wanted])
+    return {
+        model: _Course(names[span] & 0xFFFF, table[:, span].clip(0))
+        for model, span in runs(names >> 16)
+        if model in snapshot.spans_ms
+    }
+
+
+def _inheritance(code: int, versions: list[int], courses: dict[int, _Course], snapshot: Snapshot) -> Array:
+    """The outcomes, for this version's classes, of the one that was serving when it began."""
+    course, first_ms = courses[code], snapshot.spans_ms[code][0]
+    first_bucket = course.outcomes.any(axis=(0, 1)).argmax()
+    best, inherited = (-1, 0.0), np.zeros_like(course.outcomes)
+    for other in versions:
+        if snapshot.spans_ms[other][0] >= first_ms:
+            continue
+        replaced = snapshot.spans_ms[other][1] <= first_ms
+        earlier = courses[other].outcomes[:, :, : first_bucket + replaced]
+        volume = earlier.sum(axis=(0, 1))
+        if volume.any() and (rank := (int(np.flatnonzero(volume)[-1]), float(volume.sum()))) > best:
+            _, ours, theirs = np.intersect1d(course.classes, courses[other].classes, return_indices=True)
+            best, inherited = rank, np.zeros_like(course.outcomes)
+            inherited[:, ours, : earlier.shape[2]] = earlier[:, theirs]
+    return inherited
+
+
+def _drops(
+    course: _Course, inherited: Array, wrong: int, needed: float, starts: list[int]
+) -> dict[int, Drop]:
+    hits, trials = (np.zeros((len(course.classes), 1 + len(starts))) for _ in range(2))
+    hits[:, 1:], trials[:, 1:] = course.outcomes[TP], course.outcomes[TP] + course.outcomes[wrong]
+    began = np.empty(len(hits), np.int64)
+    _find_drops(hits, trials, inherited[TP].copy(), inherited[TP] + inherited[wrong], needed, began)
+    return {
+        row: Drop(
+            float(hits[row, :at].sum() / trials[row, :at].sum()),
+            float(hits[row, at:].sum() / trials[row, at:].sum()),
+            starts[at - 1],
+        )
+        for row, at in enumerate(began.tolist())
+        if at > 0
+    }
+
+
+@kernel
+def _find_drops(
+    hits: Array, trials: Array, old_hits: Array, old_trials: Array, needed: float, began: Array
+) -> None:
+    """Each row's first bucket takes the predecessor's counts, less any drop that it ended in."""
+    for row in range(len(began)):
+        ended = find_drop(old_hits[row], old_trials[row], needed)
+        for bucket in range(old_hits.shape[1] if ended < 0 else ended):
+            hits[row, 0] += old_hits[row, bucket]
+            trials[row, 0] += old_trials[row, bucket]
+        began[row] = find_drop(hits[row], trials[row], needed)
