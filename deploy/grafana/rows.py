@@ -1,0 +1,152 @@
+"""What the dashboard shows. A row is a list of lines, and a line's panels share the width."""
+
+from deploy.grafana.panels import RATIO, graph, graph_with_bounds, matrix, number
+
+MONITOR = 'monitor="$monitor"'
+MODEL = f'{MONITOR}, model=~"$model", version=~"$version"'
+WINDOW = f'{MODEL}, window="$window"'
+
+BY_MODEL = "{{model}} {{version}}"
+BY_CLASS = BY_MODEL + " class {{class}}"
+BY_INSTANCE = "{{instance}}"
+
+FIGURES = ("accuracy", "precision", "recall", "f1")
+COUNTS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
+
+
+def series(name: str, labels: str = MONITOR) -> str:
+    return f"streameval_{name}{{{labels}}}"
+
+
+def per_second(counter: str) -> str:
+    """After a crash a counter steps back to its checkpoint, which rate() would draw as a huge spike."""
+    return f"clamp_min(deriv({series(counter)}[$__rate_interval]), 0)"
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _figure_over_time(name: str):
+    queries = {series(name, WINDOW): BY_MODEL}
+    if name == "f1":
+        return graph("F1", "F1 has no interval.", queries, RATIO)
+    queries |= {series(f"{name}_{end}", WINDOW): f"{BY_MODEL} {end}" for end in ("lower", "upper")}
+    if name == "recall":
+        queries[series("alert_min_recall", f'{MONITOR}, window="$window"')] = "min_recall"
+    return graph_with_bounds(_title(name), "Dashed: the 95% interval. Macro averages have none.", queries)
+
+
+def quality():
+    about = "Of the positive class, or the macro average for multiclass. No data means undefined."
+    abouts = dict.fromkeys(FIGURES, about) | {"accuracy": "The share of pairs that are right."}
+    return [
+        [number(_title(name), abouts[name], {series(name, WINDOW): BY_MODEL}, RATIO) for name in FIGURES],
+        [_figure_over_time(name) for name in FIGURES],
+    ]
+
+
+def _drop(rate: str):
+    levels = {series(f"{rate}_{when}_drop", MODEL): f"{BY_CLASS} {when}" for when in ("before", "since")}
+    dropped = f"sum by (instance, model, version) ({series(f'{rate}_dropped', MODEL)})"
+    return [
+        graph(f"{_title(rate)} drops", "Classes that are in a drop.", {dropped: BY_MODEL}),
+        graph(f"{_title(rate)} before and since", "Empty unless there is a drop.", levels, RATIO),
+    ]
+
+
+def drops():
+    return [[*_drop("recall"), *_drop("precision")]]
+
+
+def counts():
+    pairs, coverage = ({series(name, WINDOW): BY_MODEL} for name in ("window_pairs", "window_coverage"))
+    return [
+        [graph(_title(name), "In the window.", {series(name, WINDOW): BY_CLASS}) for name in COUNTS],
+        [
+            number("Pairs", "Labelled predictions in the window.", pairs),
+            number("Coverage", "The share of a time window with no history missing.", coverage, RATIO),
+        ],
+    ]
+
+
+def _class_figure(name: str):
+    queries = {series(f"class_{name}", WINDOW): BY_CLASS}
+    if name != "f1":
+        queries |= {series(f"class_{name}_{end}", WINDOW): f"{BY_CLASS} {end}" for end in ("lower", "upper")}
+    return graph_with_bounds(f"{_title(name)} by class", "Multiclass only.", queries)
+
+
+def classes():
+    cells = f"sum by (actual, predicted) ({series('confusion', WINDOW)})"
+    about = "Rows are labels, columns predictions. Summed over the chosen models; up to 20 classes."
+    return [
+        [_class_figure(name) for name in ("precision", "recall", "f1")],
+        [matrix("Confusion matrix", about, cells, rows="actual", columns="predicted")],
+    ]
+
+
+def _age(title: str, about: str, name: str):
+    return number(title, about, {f"time() - {series(f'{name}_timestamp_seconds')}": BY_INSTANCE}, "s")
+
+
+def label_flow():
+    joined = "For a monitor that joins labels to predictions."
+    flows = ("predictions", "labels", "expired_predictions", "unmatched_labels")
+    waiting = {series(f"pending_{side}"): side for side in ("predictions", "labels")}
+    delays = f"sum by (le) ({per_second('label_delay_seconds_bucket')})"
+    quantiles = {f"histogram_quantile({share}, {delays})": f"{share:.0%}" for share in (0.5, 0.95)}
+    return [
+        [
+            _age("Last label", "The age of the newest label.", "last_label"),
+            _age("Last pair", "The age of the newest pair.", "last_pair"),
+            number("Predictions labelled", joined, {series("labelled_ratio"): BY_INSTANCE}, RATIO),
+        ],
+        [
+            graph("Events a second", joined, {per_second(f"{name}_total"): _title(name) for name in flows}),
+            graph("Waiting for the other side", joined, waiting),
+            graph("Label delay", joined, quantiles, "s"),
+        ],
+    ]
+
+
+def health():
+    def of_daemon(expression: str) -> dict[str, str]:
+        return {f"{expression} and on (job, instance) {series('ready')}": BY_INSTANCE}
+
+    rejected = per_second("rejected_events_total")
+    losses = {
+        series("checkpoint_failures_total"): "failed checkpoints",
+        series("gaps_total"): "gaps: {{cause}}",
+        series("withheld_series"): "withheld series",
+    }
+    cpu = "rate(process_cpu_seconds_total[$__rate_interval])"
+    return [
+        [
+            number("Kafka", "Whether the brokers answer.", {series("kafka_up"): BY_INSTANCE}, "bool_yes_no"),
+            number("Topics", "Whether readable.", {series("topic_readable"): "{{topic}}"}, "bool_yes_no"),
+            number("Ready", "Whether it has caught up once.", {series("ready"): BY_INSTANCE}, "bool_yes_no"),
+            _age("Behind by", "Every partition is read up to this long ago.", "read_until"),
+            _age("Last checkpoint", "The age of the saved state.", "last_checkpoint"),
+            number("Lag", "Committed records not yet read.", {series("lag_records"): BY_INSTANCE}),
+        ],
+        [
+            graph("Records a second", "All that are read.", {per_second("events_total"): BY_INSTANCE}),
+            graph("Rejected a second", "By reason.", {rejected: "{{reason}}"}),
+            graph("Faults", "All of these should stay flat.", losses),
+        ],
+        [
+            graph("CPU cores", "Of the whole daemon.", of_daemon(cpu)),
+            graph("Memory", "Of the whole daemon.", of_daemon("process_resident_memory_bytes"), "bytes"),
+        ],
+    ]
+
+
+ROWS = {
+    "Quality": quality,
+    "Drops": drops,
+    "Confusion counts": counts,
+    "Classes": classes,
+    "Label flow": label_flow,
+    "Daemon health": health,
+}
