@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import time
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlencode
@@ -23,11 +24,12 @@ def check_metrics(page: str) -> None:
 
 
 class Prometheus(Process):
-    def __init__(self, directory: Path, target: str) -> None:
+    def __init__(self, directory: Path, target: str, **settings: Any) -> None:
+        """`settings` are further top-level keys of its config."""
         self.address = f"127.0.0.1:{free_port()}"
         job = {"job_name": "streameval", "scrape_interval": "1s", "static_configs": [{"targets": [target]}]}
         config = directory / "prometheus.yml"
-        config.write_text(yaml.safe_dump({"scrape_configs": [job]}))
+        config.write_text(yaml.safe_dump(settings | {"scrape_configs": [job]}))
         command = [
             "prometheus",
             f"--config.file={config}",
@@ -43,10 +45,18 @@ class Prometheus(Process):
     def __exit__(self, *_: object) -> None:
         self.kill()
 
+    def api(self, path: str, parameters: dict[str, Any]) -> Any:
+        status, body = http_get(self.address, f"/api/v1/{path}?{urlencode(parameters)}")
+        assert status == 200, body
+        return json.loads(body)["data"]
+
     def query(self, expression: str) -> list[tuple[dict[str, Any], float]]:
         """The labels and value of each series in an instant vector."""
-        status, body = http_get(self.address, f"/api/v1/query?{urlencode({'query': expression})}")
-        assert status == 200, body
-        return [
-            (series["metric"], float(series["value"][1])) for series in json.loads(body)["data"]["result"]
-        ]
+        result = self.api("query", {"query": expression})["result"]
+        return [(series["metric"], float(series["value"][1])) for series in result]
+
+    def values_since(self, expression: str, start_s: float) -> list[float]:
+        """Every value of every series, a second apart."""
+        span = {"start": start_s, "end": time.time(), "step": 1}
+        result = self.api("query_range", {"query": expression, **span})["result"]
+        return [float(value) for series in result for _, value in series["values"]]

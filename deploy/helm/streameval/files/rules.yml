@@ -21,7 +21,7 @@ groups:
             {{ $series := printf "{namespace=%q,monitor=%q,model=%q,version=%q,class=%q}"
             $labels.namespace $labels.monitor $labels.model $labels.version $labels.class -}}
             Recall of class {{ $labels.class }}
-            {{- with $labels.model }}, model {{ . }}{{ end }}{{ with $labels.version }}, version {{ . }}{{ end }}
+            {{- with $labels.model }} for model {{ . }}{{ end }}{{ with $labels.version }} in version {{ . }}{{ end }}
             fell
             {{- range printf "max(streameval_recall_before_drop%s)" $series | query }} from {{ printf "%.3f" .Value }}{{ end }}
             to {{ printf "%.3f" $value }}
@@ -46,7 +46,7 @@ groups:
             {{ $series := printf "{namespace=%q,monitor=%q,model=%q,version=%q,class=%q}"
             $labels.namespace $labels.monitor $labels.model $labels.version $labels.class -}}
             Precision of class {{ $labels.class }}
-            {{- with $labels.model }}, model {{ . }}{{ end }}{{ with $labels.version }}, version {{ . }}{{ end }}
+            {{- with $labels.model }} for model {{ . }}{{ end }}{{ with $labels.version }} in version {{ . }}{{ end }}
             fell
             {{- range printf "max(streameval_precision_before_drop%s)" $series | query }} from {{ printf "%.3f" .Value }}{{ end }}
             to {{ printf "%.3f" $value }}
@@ -69,7 +69,7 @@ groups:
           summary: The recall of {{ $labels.monitor }} is under its minimum
           description: >-
             Recall{{ with $labels.class }} of class {{ . }}{{ end }}
-            {{- with $labels.model }}, model {{ . }}{{ end }}{{ with $labels.version }}, version {{ . }}{{ end }}
+            {{- with $labels.model }} for model {{ . }}{{ end }}{{ with $labels.version }} in version {{ . }}{{ end }}
             is at most {{ printf "%.3f" $value }} in the window {{ $labels.window }}
             {{- range printf "max(streameval_alert_min_recall{namespace=%q,monitor=%q})" $labels.namespace $labels.monitor | query }};
             the minimum is {{ .Value }}{{ end }}.

@@ -1,0 +1,467 @@
+# `promtool test rules deploy/prometheus/rules_test.yml`. Samples are a minute apart.
+rule_files:
+  - ../helm/streameval/files/rules.yml
+
+tests:
+  - name: a recall drop that two copies see is one alert, which ends after recovery
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x20
+      - series: streameval_recall_dropped{instance="a", monitor="fraud", model="m", version="2", class="1"}
+        values: 0 0 1x3 0x10
+      - series: streameval_recall_before_drop{instance="a", monitor="fraud", model="m", version="2", class="1"}
+        values: _ _ 0.9x3 stale
+      - series: streameval_recall_since_drop{instance="a", monitor="fraud", model="m", version="2", class="1"}
+        values: _ _ 0.6x3 stale
+      - series: streameval_recall_drop_start_timestamp_seconds{instance="a", monitor="fraud", model="m", version="2", class="1"}
+        values: _ _ 90x3 stale
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x20
+      - series: streameval_recall_dropped{instance="b", monitor="fraud", model="m", version="2", class="1"}
+        values: 0 0 1x3 0x10
+      - series: streameval_recall_before_drop{instance="b", monitor="fraud", model="m", version="2", class="1"}
+        values: _ _ 0.9x3 stale
+      - series: streameval_recall_since_drop{instance="b", monitor="fraud", model="m", version="2", class="1"}
+        values: _ _ 0.6x3 stale
+      - series: streameval_recall_drop_start_timestamp_seconds{instance="b", monitor="fraud", model="m", version="2", class="1"}
+        values: _ _ 90x3 stale
+    alert_rule_test:
+      - {alertname: StreamevalRecallDropped, eval_time: 1m, exp_alerts: []}
+      - alertname: StreamevalRecallDropped
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, model: m, version: "2", class: "1"}
+            exp_annotations:
+              summary: The recall of fraud dropped
+              description: Recall of class 1 for model m in version 2 fell from 0.900 to 0.600, starting 1970-01-01 00:01:30 +0000 UTC.
+              runbook: docs/alerts.md#streamevalrecalldropped
+      - alertname: StreamevalRecallDropped
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, model: m, version: "2", class: "1"}
+            exp_annotations:
+              summary: The recall of fraud dropped
+              description: Recall of class 1 for model m in version 2 fell from 0.900 to 0.600, starting 1970-01-01 00:01:30 +0000 UTC.
+              runbook: docs/alerts.md#streamevalrecalldropped
+      - {alertname: StreamevalRecallDropped, eval_time: 10m, exp_alerts: []}
+
+  - name: a precision drop of a model without a name
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x20
+      - series: streameval_precision_dropped{instance="a", monitor="fraud", class="cat"}
+        values: 0 0 1x3 0x10
+      - series: streameval_precision_before_drop{instance="a", monitor="fraud", class="cat"}
+        values: _ _ 0.9x3 stale
+      - series: streameval_precision_since_drop{instance="a", monitor="fraud", class="cat"}
+        values: _ _ 0.6x3 stale
+      - series: streameval_precision_drop_start_timestamp_seconds{instance="a", monitor="fraud", class="cat"}
+        values: _ _ 90x3 stale
+    alert_rule_test:
+      - {alertname: StreamevalPrecisionDropped, eval_time: 1m, exp_alerts: []}
+      - alertname: StreamevalPrecisionDropped
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: cat}
+            exp_annotations:
+              summary: The precision of fraud dropped
+              description: Precision of class cat fell from 0.900 to 0.600, starting 1970-01-01 00:01:30 +0000 UTC.
+              runbook: docs/alerts.md#streamevalprecisiondropped
+      - {alertname: StreamevalPrecisionDropped, eval_time: 10m, exp_alerts: []}
+
+  - name: an old recall drop that passes by during a refill
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 0x9
+      - series: streameval_recall_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x9
+      - series: streameval_recall_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x9
+    alert_rule_test:
+      - {alertname: StreamevalRecallDropped, eval_time: 5m, exp_alerts: []}
+
+  - name: an old precision drop that passes by during a refill
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 0x9
+      - series: streameval_precision_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x9
+      - series: streameval_precision_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x9
+    alert_rule_test:
+      - {alertname: StreamevalPrecisionDropped, eval_time: 5m, exp_alerts: []}
+
+  - name: recall is surely under the minimum
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x9
+      - series: streameval_alert_min_recall{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x9
+      - series: streameval_recall_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.75x9
+    alert_rule_test:
+      - {alertname: StreamevalRecallUnderMinimum, eval_time: 1m, exp_alerts: []}
+      - alertname: StreamevalRecallUnderMinimum
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, window: 1h, model: m}
+            exp_annotations:
+              summary: The recall of fraud is under its minimum
+              description: Recall for model m is at most 0.750 in the window 1h; the minimum is 0.8.
+              runbook: docs/alerts.md#streamevalrecallunderminimum
+
+  - name: multiclass is judged by class
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x9
+      - series: streameval_alert_min_recall{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x9
+      - series: streameval_class_recall_upper{instance="a", monitor="fraud", window="1h", class="cat"}
+        values: 0.5x9
+      - series: streameval_class_recall_upper{instance="a", monitor="fraud", window="1h", class="dog"}
+        values: 0.9x9
+    alert_rule_test:
+      - alertname: StreamevalRecallUnderMinimum
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, window: 1h, class: cat}
+            exp_annotations:
+              summary: The recall of fraud is under its minimum
+              description: Recall of class cat is at most 0.500 in the window 1h; the minimum is 0.8.
+              runbook: docs/alerts.md#streamevalrecallunderminimum
+
+  - name: recall is low but unsure, or low in another window, or has no minimum
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x9
+      - series: streameval_alert_min_recall{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x9
+      - series: streameval_recall{instance="a", monitor="fraud", window="1h"}
+        values: 0.5x9
+      - series: streameval_recall_upper{instance="a", monitor="fraud", window="1h"}
+        values: 0.85x9
+      - series: streameval_recall_upper{instance="a", monitor="fraud", window="5m"}
+        values: 0.1x9
+      - series: streameval_ready{instance="a", monitor="spam"}
+        values: 1x9
+      - series: streameval_recall_upper{instance="a", monitor="spam", window="1h"}
+        values: 0.1x9
+    alert_rule_test:
+      - {alertname: StreamevalRecallUnderMinimum, eval_time: 5m, exp_alerts: []}
+
+  - name: labels stop
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_alert_max_silence_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: process_start_time_seconds{instance="a"}
+        values: 0x40
+      - series: streameval_read_until_timestamp_seconds{instance="a", monitor="fraud"}
+        values: 0+60x40
+      - series: streameval_last_label_timestamp_seconds{instance="a", monitor="fraud"}
+        values: 0+60x5 300x30
+    alert_rule_test:
+      - {alertname: StreamevalLabelsStopped, eval_time: 14m, exp_alerts: []}
+      - alertname: StreamevalLabelsStopped
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud}
+            exp_annotations:
+              summary: Labels have stopped reaching fraud
+              description: No label has come for 15m 0s; the limit is 10m 0s.
+              runbook: docs/alerts.md#streamevallabelsstopped
+
+  - name: labels never came
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_alert_max_silence_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: process_start_time_seconds{instance="a"}
+        values: 0x40
+      - series: streameval_read_until_timestamp_seconds{instance="a", monitor="fraud"}
+        values: 0+60x40
+    alert_rule_test:
+      - {alertname: StreamevalLabelsStopped, eval_time: 9m, exp_alerts: []}
+      - alertname: StreamevalLabelsStopped
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud}
+            exp_annotations:
+              summary: Labels have stopped reaching fraud
+              description: No label has come for 12m 0s; the limit is 10m 0s.
+              runbook: docs/alerts.md#streamevallabelsstopped
+
+  - name: reading has stopped, so labels may well be waiting
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_alert_max_silence_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: process_start_time_seconds{instance="a"}
+        values: 0x40
+      - series: streameval_read_until_timestamp_seconds{instance="a", monitor="fraud"}
+        values: 60x40
+      - series: streameval_last_label_timestamp_seconds{instance="a", monitor="fraud"}
+        values: 50x40
+    alert_rule_test:
+      - {alertname: StreamevalLabelsStopped, eval_time: 30m, exp_alerts: []}
+
+  - name: one replica gets the labels
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_alert_max_silence_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: process_start_time_seconds{instance="a"}
+        values: 0x40
+      - series: streameval_read_until_timestamp_seconds{instance="a", monitor="fraud"}
+        values: 0+60x40
+      - series: streameval_last_label_timestamp_seconds{instance="b", monitor="fraud"}
+        values: 0+60x40
+    alert_rule_test:
+      - {alertname: StreamevalLabelsStopped, eval_time: 30m, exp_alerts: []}
+
+  - name: a tenth of events are rejected
+    interval: 1m
+    input_series:
+      - series: streameval_events_total{instance="a", monitor="fraud"}
+        values: 0+100x40
+      - series: streameval_rejected_events_total{instance="a", monitor="fraud", reason="malformed"}
+        values: 0+8x40
+      - series: streameval_rejected_events_total{instance="a", monitor="fraud", reason="missing_id"}
+        values: 0+2x40
+    alert_rule_test:
+      - alertname: StreamevalEventsRejected
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud}
+            exp_annotations:
+              summary: Events of fraud are being rejected
+              description: 10% of the last 15 minutes' events were rejected, most often as malformed.
+              runbook: docs/alerts.md#streamevaleventsrejected
+
+  - name: a small share is rejected, or one event of a few
+    interval: 1m
+    input_series:
+      - series: streameval_events_total{instance="a", monitor="fraud"}
+        values: 0+10000x40
+      - series: streameval_rejected_events_total{instance="a", monitor="fraud", reason="malformed"}
+        values: 0+8x40
+      - series: streameval_events_total{instance="a", monitor="spam"}
+        values: 0+1x40
+      - series: streameval_rejected_events_total{instance="a", monitor="spam", reason="malformed"}
+        values: 0x9 1x30
+    alert_rule_test:
+      - {alertname: StreamevalEventsRejected, eval_time: 20m, exp_alerts: []}
+
+  - name: a crash steps back counters that hold old rejections
+    interval: 1m
+    input_series:
+      - series: streameval_events_total{instance="a", monitor="fraud"}
+        values: 10000+100x9 10850+100x30
+      - series: streameval_rejected_events_total{instance="a", monitor="fraud", reason="malformed"}
+        values: 5001x9 5000x30
+    alert_rule_test:
+      - {alertname: StreamevalEventsRejected, eval_time: 20m, exp_alerts: []}
+
+  - name: reading goes at half speed
+    interval: 1m
+    input_series:
+      - series: streameval_read_until_timestamp_seconds{instance="a", monitor="fraud"}
+        values: 0+30x40
+      - series: streameval_lag_records{instance="a", monitor="fraud"}
+        values: 0+1000x40
+    alert_rule_test:
+      - {alertname: StreamevalConsumerBehind, eval_time: 15m, exp_alerts: []}
+      - alertname: StreamevalConsumerBehind
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud}
+            exp_annotations:
+              summary: The monitor fraud is behind its topics
+              description: Reading is 15m 0s behind, with 30000 records waiting.
+              runbook: docs/alerts.md#streamevalconsumerbehind
+
+  - name: a partition was never read
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 0x40
+      - series: process_start_time_seconds{instance="a"}
+        values: 0x40
+    alert_rule_test:
+      - alertname: StreamevalConsumerBehind
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud}
+            exp_annotations:
+              summary: The monitor fraud is behind its topics
+              description: Reading is 20m 0s behind.
+              runbook: docs/alerts.md#streamevalconsumerbehind
+
+  - name: a busy topic has lag but is read on time
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_read_until_timestamp_seconds{instance="a", monitor="fraud"}
+        values: 0+60x40
+      - series: streameval_lag_records{instance="a", monitor="fraud"}
+        values: 500000x40
+    alert_rule_test:
+      - {alertname: StreamevalConsumerBehind, eval_time: 30m, exp_alerts: []}
+
+  - name: the brokers are away
+    interval: 1m
+    input_series:
+      - series: streameval_kafka_up{instance="a", monitor="fraud"}
+        values: 0x9
+      - series: streameval_kafka_up{instance="b", monitor="fraud"}
+        values: 0x9
+    alert_rule_test:
+      - alertname: StreamevalKafkaUnreachable
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud}
+            exp_annotations:
+              summary: The monitor fraud cannot read from Kafka
+              description: 2 instance(s) cannot reach a broker or read a topic.
+              runbook: docs/alerts.md#streamevalkafkaunreachable
+
+  - name: a topic cannot be read
+    interval: 1m
+    input_series:
+      - series: streameval_kafka_up{instance="a", monitor="fraud"}
+        values: 1x9
+      - series: streameval_topic_readable{instance="a", monitor="fraud", topic="predictions"}
+        values: 1x9
+      - series: streameval_topic_readable{instance="a", monitor="fraud", topic="labels"}
+        values: 0x9
+    alert_rule_test:
+      - alertname: StreamevalKafkaUnreachable
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud}
+            exp_annotations:
+              summary: The monitor fraud cannot read from Kafka
+              description: '1 instance(s) cannot reach a broker or read a topic. Unreadable: labels.'
+              runbook: docs/alerts.md#streamevalkafkaunreachable
+
+  - name: a broker restarts
+    interval: 1m
+    input_series:
+      - series: streameval_kafka_up{instance="a", monitor="fraud"}
+        values: 1 0 0 1x9
+    alert_rule_test:
+      - {alertname: StreamevalKafkaUnreachable, eval_time: 2m, exp_alerts: []}
+      - {alertname: StreamevalKafkaUnreachable, eval_time: 4m, exp_alerts: []}
+
+  - name: the disk is full
+    interval: 1m
+    input_series:
+      - series: streameval_checkpoint_failures_total{instance="a", monitor="fraud"}
+        values: 0+12x40
+      - series: streameval_last_checkpoint_timestamp_seconds{instance="a", monitor="fraud"}
+        values: 5x40
+    alert_rule_test:
+      - alertname: StreamevalCheckpointsFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud}
+            exp_annotations:
+              summary: The monitor fraud cannot save its state
+              description: 60 checkpoints failed in the last 5 minutes. The last good one is from 1970-01-01 00:00:05 +0000 UTC.
+              runbook: docs/alerts.md#streamevalcheckpointsfailing
+
+  - name: one checkpoint fails
+    interval: 1m
+    input_series:
+      - series: streameval_checkpoint_failures_total{instance="a", monitor="fraud"}
+        values: 0 0 1x30
+    alert_rule_test:
+      - {alertname: StreamevalCheckpointsFailing, eval_time: 5m, exp_alerts: []}
+      - {alertname: StreamevalCheckpointsFailing, eval_time: 13m, exp_alerts: []}
+
+  - name: one of two daemons dies, in a job of any name
+    interval: 1m
+    input_series:
+      - series: up{instance="a", job="pods"}
+        values: 1 1 0x20
+      - series: streameval_build_info{instance="a", job="pods"}
+        values: 1 1 stale
+      - series: up{instance="b", job="pods"}
+        values: 1x20
+      - series: streameval_build_info{instance="b", job="pods"}
+        values: 1x20
+    alert_rule_test:
+      - {alertname: StreamevalDown, eval_time: 3m, exp_alerts: []}
+      - alertname: StreamevalDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: pods}
+            exp_annotations:
+              summary: streameval is down
+              description: At least 1 instance(s) of the job pods cannot be scraped.
+              runbook: docs/alerts.md#streamevaldown
+
+  - name: the daemon never started
+    interval: 1m
+    input_series:
+      - series: up{instance="a", job="streameval"}
+        values: 0x9
+    alert_rule_test:
+      - alertname: StreamevalDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: streameval}
+            exp_annotations:
+              summary: streameval is down
+              description: At least 1 instance(s) of the job streameval cannot be scraped.
+              runbook: docs/alerts.md#streamevaldown
+
+  - name: the only target leaves service discovery
+    interval: 1m
+    input_series:
+      - series: up{instance="a", job="pods"}
+        values: 1 1 stale
+      - series: streameval_build_info{instance="a", job="pods"}
+        values: 1 1 stale
+    alert_rule_test:
+      - alertname: StreamevalDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: pods}
+            exp_annotations:
+              summary: streameval is down
+              description: At least 1 instance(s) of the job pods cannot be scraped.
+              runbook: docs/alerts.md#streamevaldown
+
+  - name: a pod is replaced, and another program is down
+    interval: 1m
+    input_series:
+      - series: up{instance="a", job="pods"}
+        values: 1 1 stale
+      - series: streameval_build_info{instance="a", job="pods"}
+        values: 1 1 stale
+      - series: up{instance="b", job="pods"}
+        values: _ _ _ 1x20
+      - series: streameval_build_info{instance="b", job="pods"}
+        values: _ _ _ 1x20
+      - series: up{instance="other", job="pods"}
+        values: 0x20
+    alert_rule_test:
+      - {alertname: StreamevalDown, eval_time: 5m, exp_alerts: []}
+      - {alertname: StreamevalDown, eval_time: 15m, exp_alerts: []}
