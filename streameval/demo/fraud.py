@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,20 +23,31 @@ VERSIONS = {"1": (0.90, 0.020), "2": (0.94, 0.035)}  # recall and false alarm ra
 BROKEN_RECALL = 0.45
 LABELLED_SHARE = 0.95
 LABEL_DELAY_MS = (1 * SECOND_MS, 5 * SECOND_MS)
-CYCLE_MS, BREAKS_AT_MS, RECOVERS_AT_MS = 3 * MINUTE_MS, 15 * SECOND_MS, 35 * SECOND_MS
 
 Message = tuple[str, int, dict[str, Any]]  # topic, Kafka timestamp, event
 
 
+class Cycle(NamedTuple):
+    length_ms: int
+    breaks_at_ms: int
+    recovers_at_ms: int
+
+
+BRIEF = Cycle(3 * MINUTE_MS, 15 * SECOND_MS, 35 * SECOND_MS)
+LONG_ENOUGH_TO_PAGE = Cycle(10 * MINUTE_MS, 1 * MINUTE_MS, 3 * MINUTE_MS)
+
+
 class FraudModel:
-    def __init__(self, start_ms: int) -> None:
+    def __init__(self, start_ms: int, cycle: Cycle) -> None:
+        self._cycle = cycle
         self._start_ms = self._sent_until_ms = start_ms
         self._random = np.random.default_rng()
         self._verdicts: list[tuple[int, str, int]] = []  # a heap of time, id and label
 
     def broken(self, time_ms: int) -> bool:
         age_ms = time_ms - self._start_ms
-        return age_ms >= 0 and BREAKS_AT_MS <= age_ms % CYCLE_MS < RECOVERS_AT_MS
+        length_ms, breaks_at_ms, recovers_at_ms = self._cycle
+        return age_ms >= 0 and breaks_at_ms <= age_ms % length_ms < recovers_at_ms
 
     def history(self) -> Iterator[Message]:
         """The last hour; all but its last minute thinly, since the embedded broker keeps little."""

@@ -8,7 +8,7 @@ from confluent_kafka import KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
-from streameval.demo.fraud import FraudModel, Message
+from streameval.demo.fraud import BRIEF, Cycle, FraudModel, Message
 from streameval.durations import now_ms
 from streameval.errors import ExpectedError
 
@@ -32,8 +32,8 @@ def create_topics(brokers: str, topics: Sequence[str]) -> None:
 class Traffic:
     """Sends the history on entering, and live events until the block ends."""
 
-    def __init__(self, brokers: str) -> None:
-        self.model = FraudModel(now_ms())
+    def __init__(self, brokers: str, cycle: Cycle = BRIEF) -> None:
+        self.model = FraudModel(now_ms(), cycle)
         # The embedded broker returns one batch a fetch, so batches must not be tiny.
         self._producer = Producer({"bootstrap.servers": brokers, "log_level": 0, "linger.ms": 100})
         self._stop = threading.Event()
