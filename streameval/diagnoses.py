@@ -3,7 +3,8 @@
 import time
 
 from streameval.core.columns import NEVER
-from streameval.durations import describe_duration, duration_above
+from streameval.durations import DAY_MS, describe_duration, duration_above
+from streameval.events.slices import POOLED
 from streameval.monitor import Monitor
 from streameval.notices import Notices
 
@@ -26,6 +27,14 @@ class Diagnoses:
                 f"A window of {duration_above(age_ms)} would hold it"
             )
             self._notices.warn("all old", message, every_seconds=3600)
+
+    def check_slices(self, monitor: Monitor) -> None:
+        for name in monitor.slices.overflowing():
+            message = (
+                f"the slice {name!r} has more than {monitor.config.limits.slice_values:,} values, and the "
+                f"rest are pooled as {POOLED}. Is it an id? If not, raise `limits.slice_values`"
+            )
+            self._notices.warn(("slice", name), message, every_seconds=DAY_MS / 1000)
 
     def check_matches(self, monitor: Monitor, counters: dict[str, int]) -> None:
         config = monitor.config

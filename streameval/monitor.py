@@ -11,6 +11,7 @@ from streameval.core.counts import Counts
 from streameval.core.join import arrivals, rules
 from streameval.core.join.joiner import Joiner, JoinSpec
 from streameval.core.keys import OTHER
+from streameval.core.score_bins import score_bins
 from streameval.core.snapshot import Snapshot
 from streameval.core.tallying import Tallier
 from streameval.core.vocabulary import Vocabulary
@@ -27,8 +28,13 @@ class Monitor:
         self.config = config
         self.models: Vocabulary[tuple[str, str]] = Vocabulary(config.limits.models)
         self.classes: Vocabulary[str] = Vocabulary(config.limits.classes)
-        self.counts = Counts(config.window_specs, Tallier(), corrections=bool(config.labels))
+        tallier = Tallier(score_bins(*config.score_range), weighted=bool(config.fields.weight))
+        between_edges = [value for value in config.score_thresholds if value not in tallier.bins.edges]
+        tallier.thresholds = {code: (value, NEVER) for code, value in enumerate(between_edges)}
+        self.threshold_codes = len(between_edges)
+        self.counts = Counts(config.window_specs, tallier, corrections=bool(config.labels))
         self.normaliser = Normaliser(config, self.models, self.classes)
+        self.slices = self.normaliser.predictions.slices
         self.joiner = self._joiner()
         self.events = 0
         self.rejected: Counter[str] = Counter()
@@ -51,7 +57,7 @@ class Monitor:
         spec = JoinSpec(
             labels.wait_ms, labels.grace_ms, self.config.limits.ids, default, labels.time_by == "prediction"
         )
-        return Joiner(spec, {})
+        return Joiner(spec)
 
     @property
     def reach_ms(self) -> int:
@@ -125,18 +131,26 @@ class Monitor:
             self.joiner.advance(min(read_until_ms, now_ms), partial(self._count, now_ms))
 
     def release_names(self, now_ms: int) -> None:
-        """Make room under the limits by forgetting models and classes that nothing refers to any more."""
+        """Make room under the limits by forgetting the names that nothing refers to any more."""
         if self.joiner and 0 <= now_ms - self._swept_ms < JOIN_SWEEP_MS:
             return
         self._swept_ms = now_ms
-        classes, models = self.counts.classes(now_ms), set(self.counts.models())
+        (classes, values), models = self.counts.codes_in_use(now_ms), set(self.counts.models())
         if self.config.binary:
             classes = set(self.classes.by_code())
         if self.joiner and self.models.by_code().keys() - models:
             models |= self.joiner.codes_in_use("rows", "model")
         if self.joiner and self.classes.by_code().keys() - classes:
             classes |= self.joiner.codes_in_use("rows", "value") | {self.joiner.spec.default}
-        if self.models.keep_only(models) | self.classes.keep_only(classes):
+        if self.joiner and self.slices.names().keys() - values:
+            for ring in self.joiner.ledger.rings.keys() & {one.column for one in self.slices.slices}:
+                values |= self.joiner.codes_in_use(ring)
+        places = {code - 1 for code in values}
+        if (
+            self.models.keep_only(models)
+            | self.classes.keep_only(classes)
+            | self.slices.values.keep_only(places)
+        ):
             self.normaliser.forget_codes()
 
     def snapshot(self, now_ms: int, refilling: bool = False) -> Snapshot:
@@ -144,12 +158,24 @@ class Monitor:
         models = self.models.by_code()
         if not self.joiner:  # with a join, a model whose predictions all wait is worth showing
             models = {code: models[code] for code in self.counts.models()}
+        tallier = self.counts.tallier
+        codes = {value: code for code, (value, _) in tallier.thresholds.items()}
+        # Predictions that were waiting when a slice was added pair without it.
+        wait_ms = self.config.labels.wait_ms if self.config.labels else 0
         return Snapshot(
             binary=self.config.binary,
             models=models,
             classes=self.normaliser.classes.names(),
+            slices=self.slices.names(),
+            bins=tallier.bins,
+            thresholds={value: codes.get(value) for value in self.config.score_thresholds},
+            weighted=tallier.weighted,
             windows=windows,
             coverage=self.counts.coverage(self.history_since_ms),
+            slice_coverage={
+                one.name: self.counts.coverage(max(self.history_since_ms, one.since_ms + wait_ms))
+                for one in self.slices.slices
+            },
             history=self.counts.history.buckets,
             spans_ms=self.counts.spans(),
             refilling=refilling,

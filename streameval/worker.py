@@ -122,6 +122,7 @@ class Worker:
             monitor.release_names(now_ms())
         if self.ready:
             self._diagnoses.check_age(monitor, self._reader.partitions.newest_skipped_ms, now_ms())
+        self._diagnoses.check_slices(monitor)
         if monitor.joiner:
             self._diagnoses.check_matches(monitor, monitor.joiner.counters())
 

@@ -59,7 +59,7 @@ def test_classes_past_the_limit_are_rejected_until_others_leave():
     driver.feed(*(pair("a", score) for score in (0.1, 0.2, 0.3, 0.4)))
     assert (driver.pairs(), driver.rejected) == (2, {"class_limit": 2})
     assert "score in a class field" in driver.causes
-    driver.now_ms += 2 * 3_600_000
+    driver.now_ms += 2 * DAY_MS
     driver.release_names()
     assert driver.feed(pair("b", 0.3)).result().classes.keys() == {"b", "0.3"}
 

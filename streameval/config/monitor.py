@@ -1,8 +1,8 @@
 """What one monitor reads and how it counts."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from streameval.config.values import (
     Duration,
@@ -12,9 +12,11 @@ from streameval.config.values import (
     Spelling,
     Topic,
     Window,
+    as_list,
     parse_window,
 )
 from streameval.core import keys
+from streameval.core.score_bins import PROBABILITY, divisions
 from streameval.core.windows import WindowSpec
 from streameval.durations import parse_duration_ms
 
@@ -30,6 +32,8 @@ class Fields(Section):
     version: FieldPath = "version"
     timestamp: FieldPath | None = None
     """The event's time. Unset: its Kafka timestamp."""
+    weight: FieldPath | None = None
+    """How many cases the event stands for. Unset: one."""
 
 
 class LabelFields(Section):
@@ -86,6 +90,8 @@ class Limits(Section):
     models: int = Field(1000, ge=1, le=keys.MAX_MODELS)
     """Model versions."""
     classes: int = Field(2000, ge=2, le=keys.MAX_CLASSES)
+    slice_values: int = Field(200, ge=1, le=2000)
+    """For each slice. Further values are pooled."""
     ids: int = Field(100_000_000, ge=1, le=1_000_000_000)
     """Remembered predictions and labels."""
     series: int = Field(50_000, ge=1)
@@ -105,11 +111,17 @@ class MonitorConfig(Section):
     """Every class there is. Others are rejected."""
     where: dict[FieldPath, OneOrMore[Spelling]] = Field({})
     """Only events with these values are read."""
-    threshold: float = 0.5
-    """An event with a score and no prediction is positive when score >= threshold."""
+    threshold: float | None = None
+    """An event with a score and no prediction is positive when score >= threshold. Unset: mid-range, 0.5."""
+    score_range: tuple[float, float] = PROBABILITY
+    """The lowest and highest score, for scores that are not probabilities."""
+    thresholds: Annotated[list[float], BeforeValidator(as_list)] | None = Field(None, max_length=101)
+    """Where precision, recall and F1 are exported. Unset: each tenth of the range."""
     windows: OneOrMore[Window] = Field(["5m", "1h", "24h"], max_length=16)
     """Each a duration, or a bare number for the last N pairs."""
     fields: Fields = Fields()
+    slices: dict[Annotated[str, Field(min_length=1)], FieldPath] = Field({}, max_length=16)
+    """Fields by whose values the figures are also given, by name."""
     labels: Labels | None = None
     alerts: Alerts = Alerts()
     limits: Limits = Limits()
@@ -126,6 +138,18 @@ class MonitorConfig(Section):
     def alert_window(self) -> str:
         return self.alerts.window or max(self.window_specs, key=lambda spec: (spec.length_ms, spec.size)).name
 
+    @property
+    def score_threshold(self) -> float:
+        return divisions(*self.score_range, 2)[1] if self.threshold is None else self.threshold
+
+    @property
+    def score_thresholds(self) -> list[float]:
+        return (
+            divisions(*self.score_range, 10)[1:-1]
+            if self.thresholds is None
+            else sorted(set(self.thresholds))
+        )
+
     def is_positive(self, name: str) -> bool:
         """In any letter case, unless the other class is spelt exactly so."""
         exact_others = set(self.negative or self.classes or ()) - set(self.positive)
@@ -138,7 +162,9 @@ class MonitorConfig(Section):
     @model_validator(mode="after")
     def _check_classes(self) -> Self:
         if not self.binary:
-            for key in sorted(self.model_fields_set & {"positive", "negative", "threshold"}):
+            for key in sorted(
+                self.model_fields_set & {"positive", "negative", "threshold", "thresholds", "score_range"}
+            ):
                 raise ValueError(f"`{key}` applies only to `task: binary`")
         elif set(self.positive) & set(self.negative or ()):
             raise ValueError("a class cannot be both `positive` and `negative`")
@@ -167,8 +193,13 @@ class MonitorConfig(Section):
             raise ValueError("`fields.label` and `fields.prediction` name the same field")
         if self.alert_window not in self.windows:
             raise ValueError("`alerts.window` must be one of `windows`")
-        if not 0 <= self.threshold <= 1:
-            raise ValueError("`threshold` must be from 0 to 1")
+        low, high = self.score_range
+        if not 0 < high - low < 1e300:
+            raise ValueError("`score_range` is the lowest score and then the highest")
+        if not all(low <= value <= high for value in [self.score_threshold, *self.score_thresholds]):
+            raise ValueError(
+                f"`threshold` and `thresholds` must be from {low:g} to {high:g}, or set `score_range`"
+            )
         return self
 
     @model_validator(mode="after")

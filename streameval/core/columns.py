@@ -11,6 +11,7 @@ Array = NDArray[Any]
 NEVER = -(1 << 62)  # a time before all others
 FOREVER = 1 << 62
 PARTITION_BITS = 15
+SLICE_PREFIX = "slice:"
 
 
 class Columns(dict[str, Array]):
@@ -23,6 +24,12 @@ class Columns(dict[str, Array]):
     actual     code of the label's class
     predicted  code of the predicted class; `keys.OTHER` marks an event that was rejected for its class
     sign       from a join only: 1, or -1 to take out a pair that was added before
+
+    Further columns are optional, and one that is absent reads as zero bits:
+
+    score      float64; 0.0 for none, -0.0 for a score of zero, NaN for one that is unusable
+    weight     float64
+    slice:...  uint16 code of the value; 0 for none
     """
 
     @property
@@ -37,7 +44,15 @@ class Columns(dict[str, Array]):
 
     @staticmethod
     def concatenate(parts: Sequence["Columns"]) -> "Columns":
-        return Columns({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+        dtypes = {name: column.dtype for part in parts for name, column in part.items()}
+        return Columns(
+            {
+                name: np.concatenate(
+                    [part[name] if name in part else np.zeros(part.size, dtype) for part in parts]
+                )
+                for name, dtype in dtypes.items()
+            }
+        )
 
 
 def runs(values: Array) -> list[tuple[int, slice]]:

@@ -44,16 +44,29 @@ class Outcomes:
             "f1": ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn),
         }
 
-    def intervals(self) -> Figures:
-        return wilson("precision", self.tp, self.fp) | wilson("recall", self.tp, self.fn)
+
+def design_effect(hits: float, misses: float, hit_squares: float, miss_squares: float) -> float:
+    """
+    What to divide a sum of weights by to get the effective sample size of a rate; 1 without weights.
+
+    Kish's formula assumes that weights say nothing of the outcome. When every flagged case is labelled and
+    1% of the rest, misses weigh 100 times as much as hits, and the rate's variance gives far fewer.
+    """
+    total = hits + misses
+    if total <= 0 or hit_squares + miss_squares <= 0:
+        return 1.0
+    kish = (hit_squares + miss_squares) / total
+    if not hits or not misses:
+        return kish
+    return max(kish, (misses * hit_squares / hits + hits * miss_squares / misses) / total)
 
 
-def wilson(name: str, hits: float, misses: float) -> Figures:
-    """The 95% Wilson score interval of hits / (hits + misses)."""
+def wilson(name: str, hits: float, misses: float, effect: float = 1.0) -> Figures:
+    """The 95% Wilson score interval of hits / (hits + misses), given their design effect."""
     trials = hits + misses
     if trials <= 0:
         return {f"{name}_lower": None, f"{name}_upper": None}
-    share, shift = hits / trials, Z_95**2 / trials
+    share, shift = hits / trials, Z_95**2 * effect / trials
     centre = (share + shift / 2) / (1 + shift)
     reach = math.sqrt(shift * (share * (1 - share) + shift / 4)) / (1 + shift)
     return {
@@ -65,8 +78,10 @@ def wilson(name: str, hits: float, misses: float) -> Figures:
 class Confusion:
     """A cell with OTHER on one side is half a mistake: it counts only for the class on its other side."""
 
-    def __init__(self, cells: Cells, binary: bool) -> None:
+    def __init__(self, cells: Cells, binary: bool, squares: Cells | None = None) -> None:
+        """With weights, `squares` has the sums of their squares."""
         self.binary = binary
+        self._weighted = None if squares is None else Confusion(squares, binary)
         self.classes: dict[int, Outcomes] = defaultdict(Outcomes)
         if binary:
             self.classes.update({NEGATIVE: Outcomes(), POSITIVE: Outcomes()})
@@ -84,23 +99,35 @@ class Confusion:
         for one in self.classes.values():
             one.tn = max(0, self.total - one.tp - one.fp - one.fn)
 
+    @property
+    def _squares(self) -> "Confusion":
+        return self._weighted or self
+
     def headline(self) -> Figures:
         """Accuracy; and precision, recall and F1 of the positive class, or their macro averages."""
         ratios = self.classes[POSITIVE].ratios() if self.binary else self._averages(by_support=False)
         return {"accuracy": ratio(self.right, self.total)} | ratios
 
     def figures(self) -> Figures:
-        figures = self.headline() | wilson("accuracy", self.right, self.wrong) | self._agreement()
+        effect = design_effect(self.right, self.wrong, self._squares.right, self._squares.wrong)
+        figures = self.headline() | wilson("accuracy", self.right, self.wrong, effect) | self._agreement()
         if self.binary:
             positive = self.classes[POSITIVE]
             return (
                 figures
-                | positive.intervals()
+                | self.intervals(POSITIVE)
                 | {"specificity": ratio(positive.tn, positive.tn + positive.fp)}
             )
         return figures | {
             f"weighted_{name}": value for name, value in self._averages(by_support=True).items()
         }
+
+    def intervals(self, code: int) -> Figures:
+        one, squares = self.classes[code], self._squares.classes[code]
+        precision = wilson("precision", one.tp, one.fp, design_effect(one.tp, one.fp, squares.tp, squares.fp))
+        return precision | wilson(
+            "recall", one.tp, one.fn, design_effect(one.tp, one.fn, squares.tp, squares.fn)
+        )
 
     def _averages(self, by_support: bool) -> Figures:
         sums, total = dict.fromkeys(("precision", "recall", "f1"), 0.0), 0.0

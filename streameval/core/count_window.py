@@ -45,7 +45,8 @@ class Newest:
             for row in np.flatnonzero(unmet & (starts < ends)).tolist():
                 span = slice(starts[row], ends[row])
                 same = ~gone[span]
-                for name, column in chunk.items():
+                for name in chunk.keys() & rows.keys():
+                    column = chunk[name]
                     bits = f"u{column.itemsize}"  # so that NaN equals NaN
                     same &= column[span].view(bits) == rows[name].view(bits)[row]
                 if same.any():

@@ -70,6 +70,8 @@ class Counts:
         rows = Columns(
             time=times, order=orders, model=model, actual=zeros, predicted=predicted, sign=zeros + 1
         )
+        if self.tallier.weighted:
+            rows["weight"] = np.ones(rows.size)
         self.add(rows, now_ms)
 
     def _set_clock(self, now_ms: int) -> None:
@@ -127,13 +129,14 @@ class Counts:
             model: (self.spans_ms.item(model, 0), self.spans_ms.item(model, 1)) for model in self.models()
         }
 
-    def classes(self, now_ms: int) -> set[int]:
-        """The class codes that any window or the history holds."""
+    def codes_in_use(self, now_ms: int) -> tuple[set[int], set[int]]:
+        """The classes and the slice values that any window or the history holds."""
         self.totals(now_ms)
         totals = [one.total for one in self.by_time.values()] + [one.held for one in self.by_count.values()]
         held = np.concatenate([total.keys for total in (*totals, *self.history.buckets.values())])
-        held = held[(keys.kind_of(held) == keys.Kind.CONFUSION) & (keys.model_of(held) != keys.ALL_LABELS)]
-        return set(np.union1d(keys.first_of(held), keys.second_of(held)).tolist())
+        cells = held[(keys.kind_of(held) == keys.Kind.CONFUSION) & (keys.model_of(held) != keys.ALL_LABELS)]
+        classes = np.union1d(keys.first_of(cells), keys.second_of(cells))
+        return set(classes.tolist()), set(np.unique(keys.slice_of(held)).tolist())
 
 
 @kernel

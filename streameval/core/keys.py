@@ -7,38 +7,52 @@ In a confusion cell `first` is the actual class and `second` the predicted one.
 """
 
 from enum import IntEnum
+from typing import TypeVar
 
 from streameval.core.columns import Array
+
+Keys = TypeVar("Keys", int, Array)
 
 MODEL_SHIFT, KIND_SHIFT, SLICE_SHIFT, FIRST_SHIFT = 47, 43, 28, 14
 
 OTHER = (1 << 14) - 1  # as a class: any but the one it is paired with
 MAX_CLASSES = 16_000
+MAX_SLICE_CODES = (1 << 15) - 1
 MAX_MODELS = 65_000
 ALL_LABELS = MAX_MODELS  # as a model: the labels of a join, which belong to none
 NEGATIVE, POSITIVE = 0, 1  # the class codes of a binary task
 
 
 class Kind(IntEnum):
+    """A kind marked `+` is staged together with the one before it."""
+
     CONFUSION = 0
-    REJECTED = 1  # events rejected for their class
+    SQUARES = 1  # + of the weights
+    BINS = 2  # of scores: `first` is the bin and `second` the label
+    OFFSETS = 3  # + how far into their bin they lie
+    BRIER = 4
+    LOG_LOSS = 5  # +
+    THRESHOLDS = 6  # `first` is the threshold's code, `second` twice the label plus whether it was reached
+    PAIRS = 7  # where pairs have weights
+    REJECTED = 8  # events rejected for their class
+    UNUSABLE_SCORES = 9
 
 
-def model_of(keys: Array) -> Array:
+def model_of(keys: Keys) -> Keys:
     return keys >> MODEL_SHIFT
 
 
-def kind_of(keys: Array) -> Array:
+def kind_of(keys: Keys) -> Keys:
     return keys >> KIND_SHIFT & 0xF
 
 
-def slice_of(keys: Array) -> Array:
+def slice_of(keys: Keys) -> Keys:
     return keys >> SLICE_SHIFT & 0x7FFF
 
 
-def first_of(keys: Array) -> Array:
+def first_of(keys: Keys) -> Keys:
     return keys >> FIRST_SHIFT & OTHER
 
 
-def second_of(keys: Array) -> Array:
+def second_of(keys: Keys) -> Keys:
     return keys & OTHER

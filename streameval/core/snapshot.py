@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from streameval.core.score_bins import ScoreBins
 from streameval.core.tally import Tally
 
 
@@ -10,8 +11,13 @@ class Snapshot:
     binary: bool
     models: dict[int, tuple[str, str]]  # name and version, by code
     classes: dict[int, str]
+    slices: dict[int, tuple[str, str]]  # slice and value, by code
+    bins: ScoreBins
+    thresholds: dict[float, int | None]  # the code of each that is no edge of a bin
+    weighted: bool
     windows: dict[str, Tally]
     coverage: dict[str, float]  # of time windows
+    slice_coverage: dict[str, dict[str, float]]  # the same for each slice
     history: dict[int, Tally]  # by the start of each bucket, oldest first
     spans_ms: dict[int, tuple[int, int]]  # the times of each model's first and last pair
     refilling: bool = False

@@ -11,8 +11,10 @@ import numpy as np
 
 from streameval.core.columns import Array, runs
 from streameval.core.jit import inlined, kernel
+from streameval.core.keys import KIND_SHIFT
 
-KEY, WHOLE, FRACTION, TIME = range(4)
+KEY, WHOLE, FRACTION = range(3)
+TIME, NEXT_WHOLE = 3, 4  # further columns of a stage's entries; a fraction follows each whole
 FRACTION_BITS = 60
 ONE = 1 << FRACTION_BITS
 
@@ -57,10 +59,16 @@ class Tally:
 
 
 @inlined
-def _accumulate(table: Array, row: int, whole: int, fraction: int) -> None:
-    fraction += table[row, FRACTION]
-    table[row, WHOLE] += whole + (fraction >> FRACTION_BITS)
-    table[row, FRACTION] = fraction & (ONE - 1)
+def _accumulate(table: Array, row: int, column: int, whole: int, fraction: int) -> None:
+    fraction += table[row, column + 1]
+    table[row, column] += whole + (fraction >> FRACTION_BITS)
+    table[row, column + 1] = fraction & (ONE - 1)
+
+
+@inlined
+def _accumulate_float(table: Array, row: int, column: int, amount: float) -> None:
+    whole = int(amount)  # truncation is symmetric about 0, so an amount and its negative cancel
+    _accumulate(table, row, column, whole, int((amount - whole) * float(ONE)))
 
 
 @kernel
@@ -70,7 +78,7 @@ def _merge_equal_keys(table: Array, order: Array, merged: Array) -> int:
         row = order[i]
         if i == 0 or table[row, KEY] != table[order[i - 1], KEY]:
             merged[size, KEY], merged[size, WHOLE], merged[size, FRACTION] = table[row, KEY], 0, 0
-        _accumulate(merged, size, table[row, WHOLE], table[row, FRACTION])
+        _accumulate(merged, size, WHOLE, table[row, WHOLE], table[row, FRACTION])
         last = i + 1 == len(order) or table[order[i + 1], KEY] != table[row, KEY]
         if last and (merged[size, WHOLE] or merged[size, FRACTION]):
             size += 1
@@ -87,15 +95,17 @@ class Stage:
         return self._size
 
     def _reset(self, capacity: int) -> None:
-        self._entries = np.empty((capacity, 4), np.int64)
+        self._entries = np.empty((capacity, 6), np.int64)
         self._slots = np.zeros(4 * capacity, np.int32)  # an entry's row plus 1, or 0 when free
         self._size = 0
 
-    def add(self, times: Array, keys: Array, amounts: Array) -> None:
-        """Negative keys are passed over."""
-        done = 0
+    def add(self, times: Array, keys: Array, amounts: Array, further: Array | None = None) -> None:
+        """Negative keys are passed over. `further` amounts go to the next kind, for the same one probe."""
+        done, further = 0, amounts[:0] if further is None else further
         while True:
-            done, self._size = _add_rows(self._entries, self._slots, self._size, times, keys, amounts, done)
+            done, self._size = _add_rows(
+                self._entries, self._slots, self._size, times, keys, amounts, further, done
+            )
             if done == len(keys):
                 return
             entries = self._entries
@@ -107,6 +117,10 @@ class Stage:
     def drain(self) -> Iterator[tuple[int, Tally]]:
         """The tally of each time, oldest first."""
         entries = self._entries[: self._size]
+        further = entries[entries[:, NEXT_WHOLE] | entries[:, NEXT_WHOLE + 1] != 0]
+        further = further[:, [KEY, NEXT_WHOLE, NEXT_WHOLE + 1, TIME]]
+        further[:, KEY] += 1 << KIND_SHIFT
+        entries = np.concatenate([entries[:, :NEXT_WHOLE], further])
         entries = entries.take(np.argsort(entries[:, TIME], kind="stable"), axis=0)
         self._slots.fill(0)
         self._size = 0
@@ -130,7 +144,14 @@ def _index_entries(entries: Array, slots: Array, size: int) -> None:
 
 @kernel
 def _add_rows(
-    entries: Array, slots: Array, size: int, times: Array, keys: Array, amounts: Array, start: int
+    entries: Array,
+    slots: Array,
+    size: int,
+    times: Array,
+    keys: Array,
+    amounts: Array,
+    further: Array,
+    start: int,
 ) -> tuple[int, int]:
     """Add from row `start` until `entries` is full. Returns the next row and the new size."""
     for i in range(start, len(keys)):
@@ -141,10 +162,11 @@ def _add_rows(
             if size == len(entries):
                 return i, size
             entries[size, KEY], entries[size, TIME] = keys[i], times[i]
-            entries[size, WHOLE], entries[size, FRACTION] = 0, 0
+            entries[size, WHOLE] = entries[size, FRACTION] = 0
+            entries[size, NEXT_WHOLE] = entries[size, NEXT_WHOLE + 1] = 0
             size += 1
             slots[slot] = size
-        # Truncation is symmetric about 0, so an amount and its negative cancel.
-        whole = int(amounts[i])
-        _accumulate(entries, slots[slot] - 1, whole, int((amounts[i] - whole) * float(ONE)))
+        _accumulate_float(entries, slots[slot] - 1, WHOLE, amounts[i])
+        if len(further):
+            _accumulate_float(entries, slots[slot] - 1, NEXT_WHOLE, further[i])
     return len(keys), size

@@ -2,37 +2,76 @@
 
 import numpy as np
 
-from streameval.core.columns import Array, Columns
-from streameval.core.keys import FIRST_SHIFT, KIND_SHIFT, MODEL_SHIFT, OTHER, Kind
+from streameval.core.columns import SLICE_PREFIX, Array, Columns
+from streameval.core.keys import FIRST_SHIFT, KIND_SHIFT, MODEL_SHIFT, OTHER, SLICE_SHIFT, Kind
+from streameval.core.score_bins import PROBABILITY, ScoreBins
 from streameval.core.tally import Stage, Tally
 
 # A mistake between classes with lower codes gets its own cell. Others count only towards the totals of
 # their two classes, so that memory grows with the classes and not with their square.
 MATRIX_CLASSES = 32
+EPSILON = float(np.finfo(np.float64).eps)  # where scikit-learn's log loss clips probabilities
 
 
 class Tallier:
+    def __init__(self, bins: ScoreBins, weighted: bool) -> None:
+        self.bins = bins
+        self.weighted = weighted
+        # Thresholds that are no edge of a bin have cells of their own: by code, the value and since when.
+        self.thresholds: dict[int, tuple[float, int]] = {}
+
     def add(self, stage: Stage, times: Array, pairs: Columns) -> None:
-        rejected = pairs["predicted"] == OTHER
-        if rejected.any():
-            keys = pairs["model"] << MODEL_SHIFT | Kind.REJECTED << KIND_SHIFT
-            stage.add(times, np.where(rejected, keys, -1), _signs(pairs))
-            pairs, times = pairs.where(~rejected), times[~rejected]
-        if not pairs.size:
-            return
-        model, signs = pairs["model"] << MODEL_SHIFT, _signs(pairs)
-        for cells in _confusion_cells(pairs["actual"], pairs["predicted"]):
-            stage.add(times, model | cells, signs)
+        signs = pairs["sign"].astype(np.float64) if "sign" in pairs else np.ones(pairs.size)
+        amounts = signs * pairs["weight"] if self.weighted else signs
+        model = pairs["model"] << MODEL_SHIFT
+        # From here on a row that a sum does not concern has a negative key.
+        if "score" in pairs and (unusable := np.isnan(pairs["score"])).any():
+            stage.add(times, _keys(model, Kind.UNUSABLE_SCORES, unusable), amounts)
+        if (rejected := pairs["predicted"] == OTHER).any():
+            stage.add(times, _keys(model, Kind.REJECTED, rejected), amounts)
+            model[rejected] = -1
+
+        cells = _confusion_cells(pairs["actual"], pairs["predicted"])
+        for cell in cells:
+            stage.add(times, model | cell, amounts, amounts * pairs["weight"] if self.weighted else None)
+        if self.weighted:
+            stage.add(times, _keys(model, Kind.PAIRS), signs)
+        for codes in (column for name, column in pairs.items() if name.startswith(SLICE_PREFIX)):
+            sliced = model | codes.astype(np.int64) << SLICE_SHIFT
+            sliced = sliced if codes.all() else np.where(codes > 0, sliced, -1)
+            for cell in cells:
+                stage.add(times, sliced | cell, amounts)
+            if self.weighted:
+                stage.add(times, _keys(sliced, Kind.PAIRS), signs)
+        if "score" in pairs:
+            self._add_scores(stage, times, pairs, model, amounts)
+
+    def _add_scores(self, stage: Stage, times: Array, pairs: Columns, model: Array, amounts: Array) -> None:
+        scores, actual = pairs["score"], pairs["actual"]
+        if not (usable := (scores.view(np.int64) != 0) & ~np.isnan(scores)).all():
+            model, scores = np.where(usable, model, -1), np.where(usable, scores, self.bins.low)
+        bins, offsets = self.bins.locate(scores)
+        stage.add(times, _keys(model, Kind.BINS) | bins << FIRST_SHIFT | actual, amounts, amounts * offsets)
+        if (self.bins.low, self.bins.high) == PROBABILITY:
+            miss = np.abs(actual - scores)
+            loss = -np.log(np.abs(1 - actual - scores).clip(EPSILON, 1 - EPSILON))
+            stage.add(times, _keys(model, Kind.BRIER), amounts * miss * miss, amounts * loss)
+        for code, (threshold, since_ms) in self.thresholds.items():
+            cells = code << FIRST_SHIFT | 2 * actual + (scores >= threshold)
+            stage.add(times, _keys(model, Kind.THRESHOLDS, pairs["time"] >= since_ms) | cells, amounts)
 
     def tally(self, parts: list[Columns]) -> Tally:
-        stage = Stage()
-        for pairs in parts:
+        if not parts:
+            return Tally()
+        stage, pairs = Stage(), Columns.concatenate(parts)
+        if pairs.size:
             self.add(stage, np.zeros(pairs.size, np.int64), pairs)
         return Tally.sum(tally for _, tally in stage.drain())
 
 
-def _signs(pairs: Columns) -> Array:
-    return pairs["sign"].astype(np.float64) if "sign" in pairs else np.ones(pairs.size)
+def _keys(model: Array, kind: Kind, wanted: Array | None = None) -> Array:
+    keys = model | kind.value << KIND_SHIFT
+    return keys if wanted is None else np.where(wanted, keys, -1)
 
 
 def _confusion_cells(actual: Array, predicted: Array) -> list[Array]:

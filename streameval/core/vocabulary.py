@@ -20,6 +20,9 @@ class Vocabulary(Generic[Name]):
     def __len__(self) -> int:
         return len(self._codes)
 
+    def __contains__(self, name: Name) -> bool:
+        return name in self._codes
+
     def code(self, name: Name) -> int | None:
         """None when the name is new and there is no room."""
         if name not in self._codes:

@@ -1,6 +1,7 @@
-"""Two versions of a fraud model, and verdicts that come late. Version 1 breaks for a while in every cycle."""
+"""Two versions of a fraud model, and late verdicts. In every cycle, version 1 fails in one region."""
 
 import heapq
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,14 +14,17 @@ MONITOR = {
     "name": "fraud",
     "topic": PREDICTIONS,
     "labels": {"topic": LABELS, "wait": "1m"},
+    "slices": {"region": "region", "channel": "channel"},
     "alerts": {"min_recall": 0.6, "max_silence": "1m", "window": "1m"},
     "windows": ["10s", "1m", "1h", "1000"],
 }
 
 PAYMENTS_PER_SECOND = 200
 FRAUD_SHARE = 0.15
-VERSIONS = {"1": (0.90, 0.020), "2": (0.94, 0.035)}  # recall and false alarm rate
-BROKEN_RECALL = 0.45
+VERSIONS = {"1": 3.4, "2": 3.8}  # how far apart, in standard deviations, each sees fraud and honest payments
+REGIONS = {"americas": 0.4, "europe": 0.35, "asia": 0.15, "africa": 0.1}  # shares of the traffic
+BROKEN_REGION = "americas"
+CHANNELS = ("web", "app", "store")
 LABELLED_SHARE = 0.95
 LABEL_DELAY_MS = (1 * SECOND_MS, 5 * SECOND_MS)
 
@@ -62,8 +66,12 @@ class FraudModel:
         count = self._random.poisson(per_second * max(0, end_ms - start_ms) / SECOND_MS)
         for time_ms in np.sort(self._random.uniform(start_ms, end_ms, count)).astype(int).tolist():
             payment, fraud = self._random.bytes(8).hex(), self._random.random() < FRAUD_SHARE
-            for version in VERSIONS:
-                yield PREDICTIONS, time_ms, {"id": payment} | self._prediction(version, fraud, time_ms)
+            region = str(self._random.choice(list(REGIONS), p=list(REGIONS.values())))
+            event = {"id": payment, "model": "fraud", "region": region, "channel": CHANNELS[time_ms % 3]}
+            for version, separation in VERSIONS.items():
+                blind = version == "1" and region == BROKEN_REGION and self.broken(time_ms)
+                score = self._score(separation, looks_fraudulent=fraud and not blind)
+                yield PREDICTIONS, time_ms, event | {"version": version, "score": score}
             if self._random.random() < LABELLED_SHARE:
                 due_ms = time_ms + int(self._random.integers(*LABEL_DELAY_MS))
                 heapq.heappush(self._verdicts, (due_ms, payment, int(fraud)))
@@ -71,9 +79,7 @@ class FraudModel:
             due_ms, payment, label = heapq.heappop(self._verdicts)
             yield LABELS, due_ms, {"id": payment, "label": label}
 
-    def _prediction(self, version: str, fraud: bool, time_ms: int) -> dict[str, Any]:
-        recall, false_alarm_rate = VERSIONS[version]
-        if version == "1" and self.broken(time_ms):
-            recall = BROKEN_RECALL
-        flagged = self._random.random() < (recall if fraud else false_alarm_rate)
-        return {"model": "fraud", "version": version, "prediction": int(flagged)}
+    def _score(self, separation: float, looks_fraudulent: bool) -> float:
+        """The true probability of fraud, given one noisy signal."""
+        signal = self._random.normal(separation / 2 if looks_fraudulent else -separation / 2)
+        return round(1 / (1 + (1 / FRAUD_SHARE - 1) * math.exp(-separation * signal)), 5)

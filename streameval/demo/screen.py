@@ -53,7 +53,10 @@ class Screen:
         elif alarms:
             story = Text("\n".join(alarms), "bold red")
         elif self._model.broken(now_ms()):
-            story = Text("A new kind of fraud has begun to get past version 1: watch its recall.", "yellow")
+            story = Text(
+                "A new kind of fraud has begun to get past version 1 in the Americas: watch its recall.",
+                "yellow",
+            )
         else:
             story = Text("No drop in recall.", "green")
         footer = Text(f"{self._daemon.server.url}/metrics    Ctrl-C stops", "dim")

@@ -19,6 +19,7 @@ class Reason(StrEnum):
     MISSING_ID = "missing_id"
     UNKNOWN_CLASS = "unknown_class"
     BAD_SCORE = "bad_score"
+    BAD_WEIGHT = "bad_weight"
     BAD_MODEL = "bad_model"
     BAD_TIMESTAMP = "bad_timestamp"
     FUTURE_TIMESTAMP = "future_timestamp"

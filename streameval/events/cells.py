@@ -12,10 +12,10 @@ import numpy as np
 from streameval.core.columns import Array
 from streameval.core.jit import byte_at, copy_bytes, inlined, kernel, load_bytes, scramble
 
-MISSING, BOOLEAN, INTEGER, FLOAT, UNUSABLE = range(5)
-UNSIGNED = 5  # an integer from 2**63 to 2**64
-TEXT = 6
-NUMERAL = 7  # a JSON number, still as text
+MISSING, NOT_A_NUMBER, BOOLEAN, INTEGER, FLOAT, UNUSABLE = range(6)
+UNSIGNED = 6  # an integer from 2**63 to 2**64
+TEXT = 7
+NUMERAL = 8  # a JSON number, still as text
 
 _NO_BYTES = np.zeros(0, np.uint8)
 _decode_floats = msgspec.json.Decoder(list[float]).decode
@@ -39,6 +39,11 @@ class Cells:
     def of_spans(data: Array, starts: Array, lengths: Array) -> "Cells":
         return Cells((lengths > 0).view(np.uint8) * np.uint8(TEXT), starts, lengths, data)
 
+    @property
+    def present(self) -> Array:
+        """NaN is as good as missing, except that a score of NaN is a sign of trouble."""
+        return self.kinds > NOT_A_NUMBER
+
     def take(self, rows: Array) -> "Cells":
         return Cells(self.kinds[rows], self.words[rows], self.lengths[rows], self.data)
 
@@ -54,7 +59,13 @@ class Cells:
             return json.loads(self.data[word : word + self.lengths[row]].tobytes())
         if kind == FLOAT:
             return float(self.words.view(np.float64)[row])
-        return {MISSING: None, BOOLEAN: bool(word), INTEGER: word, UNSIGNED: word + (1 << 64)}.get(kind, ())
+        return {
+            MISSING: None,
+            NOT_A_NUMBER: None,
+            BOOLEAN: bool(word),
+            INTEGER: word,
+            UNSIGNED: word + (1 << 64),
+        }.get(kind, ())
 
     def texts(self, rows: Array) -> Iterable[str]:
         """For the text of numbers and times, which is ASCII."""
@@ -144,7 +155,7 @@ def _fingerprint(kinds: Array, words: Array, lengths: Array, data: Array, hashes
     for i in range(len(kinds)):
         if kinds[i] >= TEXT:
             hashes[i] = hash_bytes(
-                hashes[i] + (8 * lengths[i] + byte_at(kinds, i)) * -0x61C8864680B583EB,
+                hashes[i] + (16 * lengths[i] + byte_at(kinds, i)) * -0x61C8864680B583EB,
                 data,
                 words[i],
                 lengths[i],

@@ -4,7 +4,7 @@ import numpy as np
 
 from streameval.core.columns import Array
 from streameval.core.jit import byte_at, inlined, kernel, load_bytes, scramble
-from streameval.events.cells import INTEGER, MISSING, NUMERAL, TEXT, Cells
+from streameval.events.cells import INTEGER, NUMERAL, TEXT, Cells
 from streameval.events.packing import cells_of
 
 # Saved state holds these hashes, so the function cannot change without a migration.
@@ -15,7 +15,7 @@ def id_hashes(cells: Cells) -> tuple[Array, Array, Array]:
     """64 bits, 32 more, and whether the cell holds an id at all."""
     hashes, usable = np.zeros((2, len(cells)), np.int64), np.empty(len(cells), np.bool_)
     _hash_ids(cells.kinds, cells.words, cells.lengths, cells.data, np.empty(20, np.uint8), hashes, usable)
-    if len(odd := np.flatnonzero(~usable & (cells.kinds != MISSING))):
+    if len(odd := np.flatnonzero(~usable & cells.present)):
         hashes[0, odd], hashes[1, odd], usable[odd] = id_hashes(
             cells_of([_text(cells.value(row)) for row in odd.tolist()])
         )

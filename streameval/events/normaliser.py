@@ -9,15 +9,11 @@ from streameval.core.columns import Array, Columns
 from streameval.core.keys import OTHER
 from streameval.core.vocabulary import Vocabulary
 from streameval.events.batch import Fault, RawBatch, Reason
-from streameval.events.cells import MISSING
 from streameval.events.classes import ABSENT, OVER_LIMIT, UNKNOWN, ClassCoder
 from streameval.events.ids import id_hashes
-from streameval.events.memo import Memo
+from streameval.events.predictions import PredictionReader
 from streameval.events.selection import Selector
 from streameval.events.sieve import Sieve
-from streameval.events.spelling import plain_name
-
-SCORE_TOLERANCE = 1e-4  # float32 rounding gives probabilities such as 1.00001
 
 
 @dataclass
@@ -36,9 +32,8 @@ class Normaliser:
     ) -> None:
         self._config = config
         self._fields = config.fields
-        self._models = models
         self.classes = ClassCoder(config, classes)
-        self._model_memo = Memo()
+        self.predictions = PredictionReader(config, models, self.classes)
         self._selector = Selector(config.where, config.fields.timestamp)
         labels = config.labels
         self._label_fields = labels.fields if labels else config.fields
@@ -48,15 +43,15 @@ class Normaliser:
         """The fields to read from one topic."""
         config, fields, named = self._config, self._fields, list[str | None]()
         if source == config.topic:
-            named += [fields.id if config.labels else fields.label, fields.prediction, fields.model]
-            named += [fields.version, fields.score if config.binary else None, *self._selector.paths()]
+            named += [fields.id if config.labels else fields.label, *self._selector.paths()]
+            named += self.predictions.paths()
         if config.labels and source == config.labels.topic:
             named += [config.labels.fields.id, config.labels.fields.label, *self._label_selector.paths()]
         return [path for path in dict.fromkeys(named) if path]
 
     def forget_codes(self) -> None:
         """Call when a vocabulary has released names."""
-        self._model_memo.clear()
+        self.predictions.forget_codes()
         self.classes.memo.clear()
 
     def normalise(self, batch: RawBatch, now_ms: int) -> Normalised:
@@ -76,9 +71,10 @@ class Normaliser:
             [batch.cells[self._fields.label], batch.cells[self._fields.prediction]], sieve.good
         )
         pairs["actual"] = self._actual(batch, sieve)
-        pairs.update(self._prediction_columns(batch, sieve))
+        pairs.update(self.predictions.columns(batch, sieve))
         counted = sieve.good.copy()
         self._reject_classes(pairs["actual"], batch, self._fields.label, sieve)
+        self.predictions.reject_off_scale(pairs["predicted"], sieve)
         self._reject_classes(pairs["predicted"], batch, self._fields.prediction, sieve)
         pairs["predicted"][~sieve.good] = OTHER
         return Normalised(pairs=pairs.where(counted), faults=sieve.faults)
@@ -87,8 +83,9 @@ class Normaliser:
         events = self._selector.place_in_time(batch, sieve, now_ms)
         events.update(self._ids(batch, self._fields.id, sieve))
         self.classes.learn_negative([batch.cells[self._fields.prediction]], sieve.good)
-        events.update(self._prediction_columns(batch, sieve))
+        events.update(self.predictions.columns(batch, sieve))
         counted = sieve.good.copy()
+        self.predictions.reject_off_scale(events["predicted"], sieve)
         self._reject_classes(events["predicted"], batch, self._fields.prediction, sieve)
         return Normalised(predictions=events.where(counted), faults=sieve.faults)
 
@@ -104,10 +101,10 @@ class Normaliser:
     def _both_sides(self, batch: RawBatch, now_ms: int) -> Normalised:
         """On a shared topic, a side without `where` takes the events that have its field."""
         predicting, labelling = self._selector.select(batch), self._label_selector.select(batch)
-        has_label = batch.cells[self._label_fields.label].kinds != MISSING
-        has_prediction = batch.cells[self._fields.prediction].kinds != MISSING
+        has_label = batch.cells[self._label_fields.label].present
+        has_prediction = batch.cells[self._fields.prediction].present
         if self._config.binary:
-            has_prediction |= batch.cells[self._fields.score].kinds != MISSING
+            has_prediction |= batch.cells[self._fields.score].present
         if not self._label_selector.where:
             labelling.keep(has_label)
         if not self._selector.where:  # an event with neither field stays, to be rejected
@@ -134,45 +131,6 @@ class Normaliser:
         actual = self.classes.codes(batch.cells[path], sieve.good)
         sieve.reject(actual == ABSENT, Reason.MISSING_LABEL, path, "the event has no label")
         return actual
-
-    def _prediction_columns(self, batch: RawBatch, sieve: Sieve) -> Columns:
-        return Columns(predicted=self._predicted(batch, sieve), model=self._model_codes(batch, sieve))
-
-    def _predicted(self, batch: RawBatch, sieve: Sieve) -> Array:
-        fields = self._fields
-        predicted = self.classes.codes(batch.cells[fields.prediction], sieve.good)
-        absent = predicted == ABSENT
-        if self._config.binary and absent.any():
-            cells = batch.cells[fields.score]
-            scored, scores = absent & (cells.kinds != MISSING), cells.numbers()
-            usable = (scores >= -SCORE_TOLERANCE) & (scores <= 1 + SCORE_TOLERANCE)
-            cause = "the event has no prediction, and its score is not a number from 0 to 1"
-            sieve.reject(scored & ~usable, Reason.BAD_SCORE, fields.score, cause)
-            predicted = np.where(scored, scores.clip(0, 1) >= self._config.threshold, predicted)
-            absent &= ~scored
-        sieve.reject(absent, Reason.MISSING_PREDICTION, fields.prediction, "the event has no prediction")
-        return predicted
-
-    def _model_codes(self, batch: RawBatch, sieve: Sieve) -> Array:
-        models, versions = batch.cells[self._fields.model], batch.cells[self._fields.version]
-
-        def resolve(row: int) -> int:
-            model, version = plain_name(models.value(row)), plain_name(versions.value(row))
-            if model is None or version is None:
-                return UNKNOWN
-            code = self._models.code((model, version))
-            return OVER_LIMIT if code is None else code
-
-        codes = self._model_memo.codes(versions.fingerprints(models.fingerprints()), sieve.good, resolve)
-        if codes.min() < 0:
-            cause = "the model or version is a list, an object or a very long text; point the path at a name"
-            sieve.reject(codes == UNKNOWN, Reason.BAD_MODEL, self._fields.model, cause)
-            cause = (
-                f"past the limit of {self._models.limit:,} model versions. Is there an id in the model or "
-                "version field? If not, raise `limits.models`."
-            )
-            sieve.reject(codes == OVER_LIMIT, Reason.MODEL_LIMIT, self._fields.model, cause)
-        return codes
 
     def _reject_classes(self, codes: Array, batch: RawBatch, path: str, sieve: Sieve) -> None:
         def explain(row: int) -> str:

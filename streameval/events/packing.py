@@ -10,7 +10,17 @@ import numpy as np
 
 from streameval.core.columns import Array
 from streameval.core.jit import big_endian, byte_at, inlined, kernel
-from streameval.events.cells import BOOLEAN, FLOAT, INTEGER, MISSING, TEXT, UNSIGNED, UNUSABLE, Cells
+from streameval.events.cells import (
+    BOOLEAN,
+    FLOAT,
+    INTEGER,
+    MISSING,
+    NOT_A_NUMBER,
+    TEXT,
+    UNSIGNED,
+    UNUSABLE,
+    Cells,
+)
 
 _pack = msgspec.msgpack.Encoder().encode_into
 
@@ -65,7 +75,7 @@ def _read_item(data: Array, at: int) -> tuple[int, int, int, int, int]:
     if tag == 0xCB:
         bits = big_endian(data, at, 8)
         not_a_number = bits & 0x7FFFFFFFFFFFFFFF > 0x7FF0000000000000
-        return MISSING if not_a_number else FLOAT, 0 if not_a_number else bits, 0, at + 8, 0
+        return NOT_A_NUMBER if not_a_number else FLOAT, 0 if not_a_number else bits, 0, at + 8, 0
     if 0xC2 <= tag <= 0xC3:
         return BOOLEAN, tag - 0xC2, 0, at, 0
     if 0xCC <= tag <= 0xD3:

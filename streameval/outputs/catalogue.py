@@ -7,6 +7,7 @@ PREFIX = "streameval_"
 MONITOR = ("monitor",)
 QUALITY = (*MONITOR, "model", "version", "window")
 CLASS = (*QUALITY, "class")
+SLICE = (*QUALITY, "slice", "value")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ def _intervals(labels: tuple[str, ...], *names: str) -> dict[str, Metric]:
         for name in names
         for end in ("lower", "upper")
     }
+
+
+def _sliced(labels: tuple[str, ...], *names: str) -> dict[str, Metric]:
+    return {f"slice_{name}": Metric(labels, f"As {name}, for one value of a slice.") for name in names}
 
 
 def _drops(rate: str) -> dict[str, Metric]:
@@ -53,7 +58,22 @@ METRICS = {
         specificity="Recall of the negative class (binary).",
         mcc="Matthews correlation coefficient.",
         kappa="Cohen's kappa.",
+        roc_auc="Area under the ROC curve.",
+        average_precision="Average precision over all thresholds.",
+        log_loss="Mean log loss of the scores.",
+        brier_score="Mean squared error of the scores.",
+        calibration_error="Expected calibration error over ten bins of equal width.",
+        best_f1_threshold="The threshold with the highest F1.",
     ),
+    **_each(
+        (*QUALITY, "threshold"),
+        threshold_precision="Precision if scores at or above the threshold were positive.",
+        threshold_recall="Recall if scores at or above the threshold were positive.",
+        threshold_f1="F1 if scores at or above the threshold were positive.",
+    ),
+    **_sliced(SLICE, "accuracy", "precision", "recall", "f1", "window_pairs"),
+    **_sliced((*SLICE, "class"), "true_positives", "false_positives", "false_negatives", "true_negatives"),
+    **_each((*QUALITY, "slice"), slice_coverage="As window_coverage, for a slice that was added later."),
     **_intervals(QUALITY, "accuracy", "precision", "recall"),
     **_each(
         CLASS,

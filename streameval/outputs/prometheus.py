@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from streameval import __version__
 from streameval.core.confusion import Figures
 from streameval.core.drops import watches
-from streameval.core.results import Result, results
+from streameval.core.results import Result, prefixed, results, threshold_name
 from streameval.outputs.catalogue import METRICS, PREFIX
 from streameval.status import Histogram, Status
 
@@ -56,6 +56,8 @@ def registry(statuses: Callable[[], list[Status]]) -> prometheus_client.Collecto
 def _samples(status: Status) -> Iterator[Sample]:
     monitor = status.config.name
     scored = [((monitor, one.model, one.version, one.window), one) for one in results(status.snapshot)]
+    for cause in {result.scores_withheld for _, result in scored} - {None}:
+        status.notices.warn("scores", f"figures from scores are withheld: {cause}", every_seconds=600)
     drops = [
         sample
         for one in watches(status.snapshot, (result for _, result in scored))
@@ -115,4 +117,22 @@ def _confusion(labels: tuple[str, ...], result: Result, status: Status) -> Itera
     return [("confusion", (*labels, *cell), amount) for cell, amount in cells.items()]
 
 
-_TIERS = (_headline, _classes, _confusion)  # most important first
+def _thresholds(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[Sample]:
+    for threshold, outcomes in result.thresholds.items():
+        yield from _defined((*labels, threshold_name(threshold)), prefixed("threshold", outcomes.ratios()))
+
+
+def _slices(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[Sample]:
+    for name, coverage in status.snapshot.slice_coverage.items():
+        yield from _defined((*labels, name), {"slice_coverage": coverage.get(result.window)})
+    for place, one in result.slices.items():
+        yield from _defined((*labels, *place), prefixed("slice", one.figures))
+
+
+def _slice_counts(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[Sample]:
+    for place, one in result.slices.items():
+        for name, counts in one.classes.items():
+            yield from _defined((*labels, *place, name), prefixed("slice", counts))
+
+
+_TIERS = (_headline, _classes, _slices, _thresholds, _confusion, _slice_counts)  # most important first

@@ -8,6 +8,7 @@ import numpy as np
 from streameval.errors import ExpectedError
 from streameval.monitor import Monitor
 from streameval.state.counts import Json, load_counts, save_counts
+from streameval.state.detail import load_detail, save_detail
 from streameval.state.join import JoinState
 from streameval.state.parts import Parts, sealed, unsealed
 from streameval.state.store import DamagedError, Store
@@ -39,6 +40,7 @@ class Checkpoints:
             "rejected": {str(reason): count for reason, count in monitor.rejected.items()},
             "models": monitor.models.names,
             "classes": monitor.classes.names,
+            "detail": save_detail(monitor),
             "counts": save_counts(monitor.counts, self._parts),
             "join": self._join and self._join.save(),
         }
@@ -80,6 +82,7 @@ class Checkpoints:
         monitor.rejected.update(manifest["rejected"])
         monitor.models.restore(name and tuple(name) for name in manifest["models"])
         monitor.classes.restore(manifest["classes"])
+        load_detail(monitor, manifest["detail"], manifest["counts"]["now_ms"])
         load_counts(monitor.counts, manifest["counts"], self._parts)
         if self._join:
-            self._join.load(manifest["join"])
+            self._join.load(manifest["join"], [one.column for one in monitor.slices.slices])

@@ -7,7 +7,7 @@ A segment goes when its last row is forgotten, since its patches concern only ea
 
 import numpy as np
 
-from streameval.core.columns import Array
+from streameval.core.columns import SLICE_PREFIX, Array
 from streameval.core.join.joiner import COUNTERS, Joiner
 from streameval.errors import InputError
 from streameval.state.counts import Json
@@ -68,7 +68,7 @@ class JoinState:
         self._joiner.state["saved_end"] = manifest["progress"]["end"]
         self._joiner.patched.clear()
 
-    def load(self, manifest: Json) -> None:
+    def load(self, manifest: Json, slices: list[str]) -> None:
         joiner, ledger, progress = self._joiner, self._joiner.ledger, manifest["progress"]
         if (held := progress["end"] - progress["first"]) > 2 * joiner.spec.limit:
             raise InputError(f"the checkpoint remembers {held:,} ids: raise `limits.ids` to that")
@@ -80,9 +80,9 @@ class JoinState:
         for segment in manifest["segments"]:
             skipped = max(0, ledger.first - segment["start"])
             for name, (dtype, reference) in segment["columns"].items():
-                if name in ledger.rings:
+                if name in slices or not name.startswith(SLICE_PREFIX):
                     column = self._parts.get(reference, ledger.rows.dtype if name == "rows" else dtype)
-                    ledger.rings[name].write(segment["start"] + skipped, column[skipped:])
+                    ledger.ring(name, column.dtype).write(segment["start"] + skipped, column[skipped:])
                 self._parts.keep(reference)
             patches = self._parts.get(segment["patches"], np.int64).reshape(-1, 2)
             rows, marks = patches[patches[:, 0] >= ledger.first].T

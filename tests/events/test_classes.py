@@ -100,4 +100,4 @@ def test_a_score_stands_in_only_for_a_missing_prediction():
     scores = [0.29, "0.29", 1, 0.28, 0, 7, -1, "high", math.inf, [0.9], math.nan]
     driver = Driver(threshold=0.29).feed(*({"label": 1, "score": score} for score in scores))
     driver.feed(pair(0, 0, score=0.9), pair(0, 0, score="high"))
-    assert (driver.counts(), driver.rejected) == ((3, 0, 2, 2), {"bad_score": 5, "missing_prediction": 1})
+    assert (driver.counts(), driver.rejected) == ((3, 0, 2, 2), {"bad_score": 6})

@@ -28,12 +28,13 @@ def test_the_docs_list_exactly_the_catalogue():
 
 
 def test_every_quality_figure_is_exported_with_its_labels():
-    exported, computed = {}, {"confusion"}
+    exported = {}
     for task in ("binary", "multiclass"):
-        driver = Driver(task=task).feed(pair(1, 1), pair(0, 0), pair(1, 0))
-        result = driver.result()
-        computed.update(result.figures, *result.classes.values())
+        events = [pair(label, guess, score=0.7, region="eu") for label, guess in ((1, 1), (0, 0), (1, 0))]
+        driver = Driver(task=task, slices={"region": "region"}).feed(*events)
         for sample in driver.scrape().where(window="1h").samples:
             exported[sample.name.removeprefix(PREFIX)] = set(sample.labels)
-    assert exported == {name: set(one.labels) for name, one in METRICS.items() if "window" in one.labels}
-    assert exported.keys() == computed
+        result = driver.result()
+        assert set(result.figures).union(*result.classes.values()) <= exported.keys()
+    quality = {name: set(one.labels) for name, one in METRICS.items() if {"window", "model"} <= {*one.labels}}
+    assert exported == quality

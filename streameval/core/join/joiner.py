@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from streameval.core.columns import NEVER, Array, Columns
+from streameval.core.columns import NEVER, SLICE_PREFIX, Array, Columns
 from streameval.core.jit import kernel
 from streameval.core.join import arrivals, expiry, rules
 from streameval.core.join.ledger import HOLD_SHIFT, LABEL, ROW, Ledger
@@ -30,10 +29,9 @@ class JoinSpec:
 
 
 class Joiner:
-    def __init__(self, spec: JoinSpec, extras: dict[str, Any]) -> None:
+    def __init__(self, spec: JoinSpec) -> None:
         self.spec = spec
-        self.extras = extras
-        self.ledger = Ledger(2 * spec.limit, extras)
+        self.ledger = Ledger(2 * spec.limit)
         self.state = state = np.zeros(1, rules.STATE)[0]
         state["wait_ms"], state["keep_ms"] = spec.wait_ms, spec.wait_ms + spec.grace_ms
         state["default"], state["by_prediction"], state["limit"] = (
@@ -53,7 +51,7 @@ class Joiner:
     def add(self, events: Columns, sink: Sink) -> Array:
         """
         Labels have the columns id, id_more, time, order, written (the Kafka timestamp) and actual.
-        Predictions have model, predicted and the extras in place of actual. Returns each event's outcome.
+        Predictions have model, predicted and optional columns in place of actual. Returns the outcomes.
         """
         ledger, state, rows = self.ledger, self.state, self._rows_of(events)
         outcomes, patched = np.empty(events.size, np.int64), np.empty(OUTPUT_ROWS, np.int64)
@@ -73,16 +71,29 @@ class Joiner:
                 patched,
                 self.delays,
             )
-            if self.extras and "model" in events:
-                stored = events.take(slice(start, done)).where(outcomes[start:done] > 0)
-                for name, dtype in self.extras.items():
-                    ledger.rings[name].write(ledger.end, np.ascontiguousarray(stored[name], dtype))
+            if "model" in events:
+                self._store_extras(events.take(slice(start, done)), outcomes[start:done] > 0)
             expiry.note_waiting(state, ledger.rows, self._earliest, ledger.end)
             ledger.end = int(state["end"])
             if state["patched"]:
                 self.patched.append(patched[: state["patched"]].copy())
             self._deliver(emitted, sink)
         return outcomes
+
+    @property
+    def _extras(self) -> list[str]:
+        return [name for name in self.ledger.rings if name != "rows"]
+
+    def _store_extras(self, predictions: Columns, stored: Array) -> None:
+        ledger = self.ledger
+        optional = [
+            name for name in predictions if name in ("score", "weight") or name.startswith(SLICE_PREFIX)
+        ]
+        for name in optional:
+            ledger.ring(name, predictions[name].dtype).write(ledger.end, predictions[name][stored])
+        for name in self._extras:
+            if name not in optional:
+                ledger.rings[name].write(ledger.end, np.zeros(stored.sum(), ledger.rings[name].array.dtype))
 
     def _rows_of(self, events: Columns) -> Array:
         rows = np.empty(events.size, ROW)
@@ -121,7 +132,7 @@ class Joiner:
             pairs = Columns(
                 zip(("sign", "model", "predicted", "actual", "time", "order"), columns, strict=True)
             )
-            sink(Columns(pairs | {name: self.ledger.rings[name].array[places] for name in self.extras}))
+            sink(Columns(pairs | {name: self.ledger.rings[name].array[places] for name in self._extras}))
 
     def reindex(self) -> None:
         """After saved rows and `state` have been put back."""

@@ -35,6 +35,7 @@ MATCHED, SUPERSEDED, HOLD_SHIFT = 1, 2, 2
 
 AHEAD = 16  # rows between asking for a cache line and using it
 ROW_MASK = (1 << 48) - 1  # above its row, a bucket has a 15-bit Bloom filter of the chain's ids
+_MANY_ROWS = 1 << 18
 _RELEASE_BYTES = 2 << 20
 _NO_RESERVE = 0x4000 if sys.platform == "linux" else 0  # MAP_NORESERVE, which Python 3.13 is first to name
 
@@ -74,11 +75,10 @@ class Ring:
 
 
 class Ledger:
-    def __init__(self, limit: int, extras: dict[str, Any]) -> None:
-        """`extras` gives the dtype of each further column that predictions carry."""
+    def __init__(self, limit: int) -> None:
         # The margin keeps new rows out of memory that is about to be released.
         capacity = 1 << (limit + _RELEASE_BYTES).bit_length()
-        self.rings = {name: Ring(capacity, dtype) for name, dtype in ({"rows": ROW} | extras).items()}
+        self.rings = {"rows": Ring(capacity, ROW)}
         self.rows = self.rings["rows"].array
         self._index = Ring(capacity, np.int64)
         self._bucket_count = 1
@@ -91,6 +91,15 @@ class Ledger:
     def buckets(self) -> Array:
         return self._index.array[: self._bucket_count]
 
+    def ring(self, name: str, dtype: Any) -> Ring:
+        """A further column, made when it is first needed. Earlier rows read as zero there."""
+        if name not in self.rings:
+            self.rings[name] = Ring(len(self.rows), dtype)
+            self.rings[name].start_at(self.first)
+            if self._bucket_count >= _MANY_ROWS:
+                self.rings[name].prefer_huge_pages()
+        return self.rings[name]
+
     def make_room(self, count: int) -> None:
         wanted = min(len(self) + count, len(self.rows))
         if wanted > self._bucket_count:
@@ -99,7 +108,7 @@ class Ledger:
             self._bucket_count = wanted
 
     def _grow_to(self, count: int) -> None:
-        if self._bucket_count < 1 << 18 <= count:
+        if self._bucket_count < _MANY_ROWS <= count:
             for ring in (self._index, *self.rings.values()):
                 ring.prefer_huge_pages()
 

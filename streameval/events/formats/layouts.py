@@ -17,7 +17,7 @@ from streameval.core.columns import Array
 from streameval.core.jit import byte_at, inlined, kernel, load_bytes, trailing_zeros
 from streameval.core.lanes import LANES, bytes_between, bytes_different
 from streameval.events.batch import SLACK_BYTES
-from streameval.events.cells import BOOLEAN, INTEGER, MISSING, NUMERAL, TEXT, UNUSABLE
+from streameval.events.cells import BOOLEAN, INTEGER, MISSING, NOT_A_NUMBER, NUMERAL, TEXT, UNUSABLE
 from streameval.events.paths import follow
 
 MAX_PAYLOAD_BYTES = 1 << 16
@@ -140,7 +140,9 @@ def _scalar(data: Array, at: int, end: int, wanted: bool) -> tuple[int, int, int
         return BOOLEAN, 1, 0, at + 4
     if word & 0xFFFFFFFFFF == _FALSE:
         return BOOLEAN, 0, 0, at + 5
-    return MISSING, 0, 0, at + 4 if word & 0xFFFFFFFF == _NULL else at + 3 if word & 0xFFFFFF == _NAN else -1
+    if word & 0xFFFFFF == _NAN:
+        return NOT_A_NUMBER, 0, 0, at + 3
+    return MISSING, 0, 0, at + 4 if word & 0xFFFFFFFF == _NULL else -1
 
 
 @kernel
