@@ -30,7 +30,14 @@ MONITORS = [
     _COMMON | {"name": "pairs"},
     _COMMON | {"name": "classes", "task": "multiclass", "fields": {"model": "$header.model"}},
     _COMMON | {"name": "scores", "fields": {"prediction": "absent", "timestamp": "time"}},
-    _COMMON | {"name": "join", "labels": {"topic": LABELS, "wait": "2s", "grace": "1s"}},
+    _COMMON
+    | {"name": "detail", "fields": {"weight": "score"}, "slices": {"kind": "label"}, "thresholds": 0.123},
+    _COMMON
+    | {
+        "name": "join",
+        "slices": {"kind": "version"},
+        "labels": {"topic": LABELS, "wait": "2s", "grace": "1s"},
+    },
     _COMMON | {"name": "defaults", "fields": {"id": "$key"}, "labels": {"topic": LABELS, "default": "0"}},
 ]
 

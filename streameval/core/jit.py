@@ -1,6 +1,8 @@
 """Numba set-up, and the few machine operations that kernels cannot write in Python."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,8 +16,24 @@ from numba.extending import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _kernel_sources_digest() -> str:
+    """
+    A kernel has the helpers and constants of other files compiled into it, but Numba's cache looks only at
+    its own. Without this in its name, an upgrade could run stale code.
+    """
+    package = Path(__file__).parents[1]
+    constants = {"columns.py", "keys.py", "batch.py", "jit.py"}
+    sources = [(path.name, path.read_bytes()) for path in sorted(package.rglob("*.py"))]
+    relevant = b"".join(text for name, text in sources if name in constants or b"core.jit " in text)
+    return f"{zlib.crc32(relevant):08x}"
+
+
+_DIGEST = _kernel_sources_digest()
+
+
 def kernel(function: Function) -> Function:
     """Compile with bounds checks and without an allocator: callers pass in the output arrays."""
+    function.__qualname__ += f"_{_DIGEST}"
     return cast(Function, numba.njit(cache=True, boundscheck=True, _nrt=False, error_model="numpy")(function))
 
 
