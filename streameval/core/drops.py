@@ -17,6 +17,7 @@ from streameval.core.snapshot import Snapshot
 
 RATES = ("recall", "precision")
 TP, FN, FP = range(3)
+HEAD_START_MS = 60_000  # versions that run side by side started together, unless one was this much earlier
 
 
 @dataclass(frozen=True)
@@ -101,12 +102,15 @@ def _inheritance(code: int, versions: list[int], courses: dict[int, _Course], sn
     """The outcomes, for this version's classes, of the one that was serving when it began."""
     course, first_ms = courses[code], snapshot.spans_ms[code][0]
     first_bucket = course.outcomes.any(axis=(0, 1)).argmax()
+    # Once its beginning has left the history, the oldest bucket is no longer from before it.
+    before = first_bucket + (list(snapshot.history)[first_bucket] <= first_ms)
     best, inherited = (-1, 0.0), np.zeros_like(course.outcomes)
     for other in versions:
-        if snapshot.spans_ms[other][0] >= first_ms:
+        began_ms, ended_ms = snapshot.spans_ms[other]
+        replaced = began_ms < first_ms and ended_ms <= first_ms
+        if not replaced and began_ms > first_ms - HEAD_START_MS:
             continue
-        replaced = snapshot.spans_ms[other][1] <= first_ms
-        earlier = courses[other].outcomes[:, :, : first_bucket + replaced]
+        earlier = courses[other].outcomes[:, :, :before]
         volume = earlier.sum(axis=(0, 1))
         if volume.any() and (rank := (int(np.flatnonzero(volume)[-1]), float(volume.sum()))) > best:
             _, ours, theirs = np.intersect1d(course.classes, courses[other].classes, return_indices=True)
