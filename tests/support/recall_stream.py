@@ -1,0 +1,53 @@
+"""A simulated model's positives, judged by the product's kernels fast enough to cover months."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numba
+import numpy as np
+
+from streameval.core.change_points import EVIDENCE, find_drop
+from streameval.core.history import MAX_EDGES, fill_edges
+from streameval.durations import DAY_MS
+
+
+@dataclass(frozen=True)
+class RecallStream:
+    """The positives of each second, and how many of them the model found."""
+
+    start_s: int
+    positives: np.ndarray
+    hits: np.ndarray
+
+    @classmethod
+    def draw(
+        cls, rng: np.random.Generator, per_second: float, *phases: tuple[int, float | np.ndarray]
+    ) -> Self:
+        """Each phase is its seconds and its recall. The start is random, as bucket edges follow the clock."""
+        recalls = np.concatenate([np.broadcast_to(recall, seconds) for seconds, recall in phases])
+        positives = np.diff((np.arange(len(recalls) + 1) * per_second).astype(np.int64))
+        return cls(1_750_000_000 + int(rng.integers(1 << 20)), positives, rng.binomial(positives, recalls))
+
+    def flags(self, since_s: int = 0) -> np.ndarray:
+        """`recall_dropped` after each second's positives, from `since_s` into the stream."""
+        hits, positives = (np.concatenate([[0], counts.cumsum()]) for counts in (self.hits, self.positives))
+        return _judge(hits, positives, self.start_s, since_s)
+
+
+def alarms(flags: np.ndarray) -> int:
+    return int(np.count_nonzero(np.diff(flags.astype(np.int8), prepend=0) > 0))
+
+
+@numba.njit(nogil=True)
+def _judge(hits_before, positives_before, start_s, since_s):
+    flags = np.zeros(len(hits_before) - 1 - since_s, np.bool_)
+    edges, hits, trials = np.empty(MAX_EDGES, np.int64), np.empty(MAX_EDGES), np.empty(MAX_EDGES)
+    for second in range(since_s, len(hits_before) - 1):
+        first, end = fill_edges(1000 * (start_s + second), DAY_MS, edges), second + 1
+        for bucket in range(MAX_EDGES - 1, first - 1, -1):
+            begin = max(0, edges[bucket] // 1000 - start_s)
+            hits[bucket] = hits_before[end] - hits_before[begin]
+            trials[bucket] = positives_before[end] - positives_before[begin]
+            end = begin
+        flags[second - since_s] = find_drop(hits[first:], trials[first:], EVIDENCE) >= 0
+    return flags
