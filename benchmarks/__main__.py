@@ -10,10 +10,12 @@ from benchmarks.harness.bench import Bench
 from benchmarks.harness.measure import BenchmarkError
 from benchmarks.harness.report import print_machine
 from benchmarks.harness.topics import Topics
-from benchmarks.scenarios import join, join_scale, memory, pairs, quiet
+from benchmarks.scenarios import drops, join, join_scale, memory, pairs, quiet
 from tests.support.apache_kafka import ApacheKafka
 
-SCENARIOS = {"pairs": pairs, "memory": memory, "quiet": quiet, "join": join, "join-scale": join_scale}
+ON_KAFKA = {"pairs": pairs, "memory": memory, "quiet": quiet, "join": join, "join-scale": join_scale}
+SIMULATED = {"drops": drops}
+SCENARIOS = ON_KAFKA | SIMULATED
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", action="append", metavar="CONTENDER", help="of a comparison, run these alone; repeatable")
     add("--brokers", metavar="ADDR", help="default: start Apache Kafka, which needs java and mvn")
     add("--repeat", type=int, default=1, metavar="K", help="runs of each contender; the median is shown")
+    add("--seed", type=int, default=1, help="of the simulations; default: %(default)s")
     add("--keep-topics", action="store_true", help="leave the topics on --brokers, to profile against")
     arguments = parser.parse_args()
     if unknown := set(arguments.scenarios) - set(SCENARIOS):
@@ -38,8 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def main() -> None:
-    arguments = parse_arguments()
+def run_on_kafka(names: list[str], arguments: argparse.Namespace) -> None:
     brokers = arguments.brokers
     print_machine(f"Kafka at {brokers}" if brokers else "One Apache Kafka node on the same cores")
     with ExitStack() as cleanup:
@@ -50,8 +52,20 @@ def main() -> None:
         topics = Topics(brokers, keep=arguments.keep_topics)
         cleanup.callback(topics.discard)
         bench = Bench(brokers, topics, arguments.events, arguments.repeat, arguments.only)
-        for name in arguments.scenarios or SCENARIOS:
-            SCENARIOS[name].run(bench)
+        for name in names:
+            ON_KAFKA[name].run(bench)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    names = arguments.scenarios or list(SCENARIOS)
+    if on_kafka := [name for name in names if name in ON_KAFKA]:
+        run_on_kafka(on_kafka, arguments)
+    else:
+        print_machine("No Kafka")
+    for name in names:
+        if name in SIMULATED:
+            SIMULATED[name].run(arguments.seed)
 
 
 if __name__ == "__main__":
