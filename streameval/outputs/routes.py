@@ -21,6 +21,7 @@ class Response(NamedTuple):
     body: bytes
     content_type: str = "text/plain; charset=utf-8"
     status: HTTPStatus = HTTPStatus.OK
+    headers: tuple[tuple[str, str], ...] = ()
 
 
 class Routes:
@@ -28,7 +29,8 @@ class Routes:
         self._daemon = daemon
         self._registry = registry(daemon.statuses)
 
-    def get(self, path: str) -> Response:
+    def get(self, target: str) -> Response:
+        path, _, _query = target.partition("?")
         match path:
             case "/metrics":
                 text = prometheus_client.generate_latest(self._registry)

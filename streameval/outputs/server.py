@@ -19,10 +19,12 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = TIMEOUT_SECONDS
 
     def do_GET(self) -> None:
-        response = self.server.routes.get(self.path.partition("?")[0])
+        response = self.server.routes.get(self.path)
         self.send_response(response.status)
         self.send_header("Content-Type", response.content_type)
         self.send_header("Content-Length", str(len(response.body)))
+        for name, value in response.headers:
+            self.send_header(name, value)
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(response.body)
