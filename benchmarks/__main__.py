@@ -10,10 +10,17 @@ from benchmarks.harness.bench import Bench
 from benchmarks.harness.measure import BenchmarkError
 from benchmarks.harness.report import print_machine
 from benchmarks.harness.topics import Topics
-from benchmarks.scenarios import drops, join, join_scale, memory, pairs, quiet
+from benchmarks.scenarios import drops, join, join_scale, memory, pairs, quiet, scores
 from tests.support.apache_kafka import ApacheKafka
 
-ON_KAFKA = {"pairs": pairs, "memory": memory, "quiet": quiet, "join": join, "join-scale": join_scale}
+ON_KAFKA = {
+    "pairs": pairs,
+    "memory": memory,
+    "quiet": quiet,
+    "join": join,
+    "join-scale": join_scale,
+    "scores": scores,
+}
 SIMULATED = {"drops": drops}
 SCENARIOS = ON_KAFKA | SIMULATED
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from benchmarks.harness.contenders import Contender, running
-from benchmarks.harness.measure import BenchmarkError, Result, read_through
+from benchmarks.harness.measure import SCRAPE_EVERY_S, BenchmarkError, Result, read_through
 from benchmarks.harness.report import note
 from benchmarks.harness.topics import FilledTopic, Topics
 from benchmarks.harness.workload import Workload
@@ -20,10 +20,11 @@ class Bench:
     events: int
     repeat: int
     only: list[str] | None
+    scrape_every_s: float = SCRAPE_EVERY_S
 
     def measure(self, contender: Contender, topic: FilledTopic) -> Result:
         with running(contender, self.brokers, topic.name) as process:
-            return read_through(process, topic)
+            return read_through(process, topic, self.scrape_every_s)
 
     def warm_up(self, contender: Contender, workload: Workload, batch_limit_bytes: int) -> None:
         """One unmeasured run, for Numba's cache, Python's bytecode and the broker's compiler."""

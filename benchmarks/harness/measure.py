@@ -36,6 +36,7 @@ class Result:
     first: Progress
     last: Progress
     peak_rss_bytes: int
+    scrapes: int
 
     @property
     def timed_s(self) -> float:
@@ -75,14 +76,15 @@ def first_progress(process: Running, topic: FilledTopic) -> tuple[Progress, str]
     return scraped
 
 
-def read_through(process: Running, topic: FilledTopic) -> Result:
+def read_through(process: Running, topic: FilledTopic, scrape_every_s: float = SCRAPE_EVERY_S) -> Result:
     first, page = first_progress(process, topic)
-    last = first
+    last, scrapes = first, 0
     while last.events < topic.workload.events:
-        _sleep_while_busy(process)
+        _sleep_while_busy(process, scrape_every_s)
+        scrapes += 1
         last, page = scrape(process, topic)
     check_page(process.name, page, topic)
-    return Result(topic, first, last, process.peak_rss_bytes())
+    return Result(topic, first, last, process.peak_rss_bytes(), scrapes)
 
 
 def check_page(name: str, page: str, topic: FilledTopic) -> None:
@@ -106,8 +108,8 @@ def check_counts(name: str, page: str, expected: Counter[Series]) -> None:
         )
 
 
-def _sleep_while_busy(process: Running) -> None:
-    deadline = time.monotonic() + SCRAPE_EVERY_S
+def _sleep_while_busy(process: Running, at_most_s: float) -> None:
+    deadline = time.monotonic() + at_most_s
     while time.monotonic() < deadline:
         cpu_s = process.cpu_s()
         time.sleep(TICK_S)

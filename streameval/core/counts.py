@@ -9,7 +9,8 @@ from streameval.core.columns import FOREVER, NEVER, Array, Columns
 from streameval.core.count_window import CountWindow
 from streameval.core.history import History
 from streameval.core.jit import kernel
-from streameval.core.tally import Stage, Tally
+from streameval.core.stage import Stage
+from streameval.core.tally import Tally
 from streameval.core.tallying import Tallier
 from streameval.core.windows import TimeWindow, WindowSpec
 from streameval.durations import DAY_MS
@@ -54,10 +55,12 @@ class Counts:
         if not pairs.size:
             return
         _widen_spans(self.spans_ms, pairs["model"], pairs["time"])
-        edges = [np.array([NEVER]), *(one.edges(now_ms) for one in self._timed)]
-        times = np.empty(pairs.size, np.int64)
-        _floor_to_edges(pairs["time"], np.sort(np.concatenate(edges)), times)
-        self.tallier.add(self._stage, times, pairs)
+        edges = [np.array([NEVER]), *(window.edges(now_ms) for window in self.by_time.values())]
+        times, fine_times = (
+            _floored(pairs["time"], edges),
+            _floored(pairs["time"], [*edges, self.history.edges(now_ms)]),
+        )
+        self.tallier.add(self._stage, times, fine_times, pairs)
         for window in self.by_count.values():
             window.add(pairs)
         if len(self._stage) > MAX_STAGED:
@@ -137,6 +140,16 @@ class Counts:
         cells = held[(keys.kind_of(held) == keys.Kind.CONFUSION) & (keys.model_of(held) != keys.ALL_LABELS)]
         classes = np.union1d(keys.first_of(cells), keys.second_of(cells))
         return set(classes.tolist()), set(np.unique(keys.slice_of(held)).tolist())
+
+
+def _floored(times: Array, edges: list[Array]) -> Array:
+    floors, every = np.empty(len(times), np.int64), np.sort(np.concatenate(edges))
+    first, last = np.searchsorted(every, [times.min(), times.max()], "right")
+    if first == last:
+        floors.fill(every[first - 1])
+    else:
+        _floor_to_edges(times, every, floors)
+    return floors
 
 
 @kernel

@@ -10,13 +10,18 @@ import numpy as np
 from streameval.core import keys
 from streameval.core.change_points import EVIDENCE, find_drop
 from streameval.core.columns import Array, runs
-from streameval.core.confusion import Figures
+from streameval.core.confusion import Figures, design_effect
 from streameval.core.jit import kernel
 from streameval.core.results import Result
 from streameval.core.snapshot import Snapshot
 
 RATES = ("recall", "precision")
 TP, FN, FP = range(3)
+SQUARES = 3  # added to an outcome: the squares of its weights
+RETIRED_MS, RETIRED_GAPS = (
+    60_000,
+    20,
+)  # a replaced version has had no pair for this long, and this many usual gaps
 HEAD_START_MS = 60_000  # versions that run side by side started together, unless one was this much earlier
 
 
@@ -49,7 +54,7 @@ class Watch:
 @dataclass(frozen=True)
 class _Course:
     classes: Array  # sorted codes
-    outcomes: Array  # by TP, FN or FP; class; bucket
+    outcomes: Array  # by TP, FN or FP (and their squares, with weights); class; bucket
 
 
 def watches(snapshot: Snapshot, results: Iterable[Result]) -> Iterator[Watch]:
@@ -70,6 +75,8 @@ def watches(snapshot: Snapshot, results: Iterable[Result]) -> Iterator[Watch]:
             rate: _drops(course, inherited, wrong, needed, starts)
             for rate, wrong in zip(RATES, (FN, FP), strict=True)
         }
+        if _replaced(code, versions[model], course, snapshot):
+            found = {rate: {} for rate in RATES}
         for row, class_code in enumerate(course.classes.tolist()):
             yield Watch(
                 model, version, snapshot.classes[class_code], {rate: found[rate].get(row) for rate in RATES}
@@ -87,15 +94,28 @@ def _courses(snapshot: Snapshot) -> dict[int, _Course]:
     # A mistake counts against two classes, so each cell is entered twice.
     series = np.concatenate([models << 16 | actual, models << 16 | np.where(right, keys.OTHER, predicted)])
     outcomes = np.concatenate([np.where(right, TP, FN), np.full(len(cells), FP)])
+    outcomes += SQUARES * np.tile(keys.kind_of(cells), 2)
     wanted = series & 0xFFFF == keys.POSITIVE if snapshot.binary else series & 0xFFFF != keys.OTHER
     names, rows = np.unique(series[wanted], return_inverse=True)
-    table = np.zeros((3, len(names), len(tallies)))
+    table = np.zeros((3 + SQUARES * snapshot.weighted, len(names), len(tallies)))
     np.add.at(table, (outcomes[wanted], rows, np.tile(buckets, 2)[wanted]), np.tile(amounts, 2)[wanted])
     return {
         model: _Course(names[span] & 0xFFFF, table[:, span].clip(0))
         for model, span in runs(names >> 16)
         if model in snapshot.spans_ms
     }
+
+
+def _replaced(code: int, versions: list[int], course: _Course, snapshot: Snapshot) -> bool:
+    """Its pairs have stopped while another version's go on, so a rollback ends the page."""
+    first_ms, last_ms = snapshot.spans_ms[code]
+    silence_ms = max(snapshot.spans_ms[other][1] for other in versions) - last_ms
+    if silence_ms <= RETIRED_MS:
+        return False
+    sums = course.outcomes.sum(axis=(1, 2))
+    total = sums[:SQUARES].sum()
+    pairs = total**2 / (sums[SQUARES:].sum() or total or 1)
+    return bool(silence_ms * pairs > RETIRED_GAPS * (last_ms - max(first_ms, next(iter(snapshot.history)))))
 
 
 def _inheritance(code: int, versions: list[int], courses: dict[int, _Course], snapshot: Snapshot) -> Array:
@@ -124,8 +144,13 @@ def _drops(
 ) -> dict[int, Drop]:
     hits, trials = (np.zeros((len(course.classes), 1 + len(starts))) for _ in range(2))
     hits[:, 1:], trials[:, 1:] = course.outcomes[TP], course.outcomes[TP] + course.outcomes[wrong]
+    old_hits, old_trials = inherited[TP].copy(), inherited[TP] + inherited[wrong]
+    if len(inherited) > SQUARES:  # weights count only as far as the effective sample size goes
+        sums = (course.outcomes + inherited).sum(axis=2)[[TP, wrong, SQUARES + TP, SQUARES + wrong]]
+        effects = np.array([[design_effect(*one)] for one in sums.T.tolist()])
+        hits, trials, old_hits, old_trials = (one / effects for one in (hits, trials, old_hits, old_trials))
     began = np.empty(len(hits), np.int64)
-    _find_drops(hits, trials, inherited[TP].copy(), inherited[TP] + inherited[wrong], needed, began)
+    _find_drops(hits, trials, old_hits, old_trials, needed, began)
     return {
         row: Drop(
             float(hits[row, :at].sum() / trials[row, :at].sum()),

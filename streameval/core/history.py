@@ -62,5 +62,5 @@ class History:
 
 
 def _whole_models(tally: Tally) -> Tally:
-    confusion = (keys.kind_of(tally.keys) == keys.Kind.CONFUSION) & (keys.slice_of(tally.keys) == 0)
+    confusion = (keys.kind_of(tally.keys) <= keys.Kind.SQUARES) & (keys.slice_of(tally.keys) == 0)
     return tally.where(confusion & (keys.model_of(tally.keys) != keys.ALL_LABELS))

@@ -82,6 +82,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 _unchecked_load_word = intrinsic(_load_word)
 _unchecked_copy = intrinsic(_copy)
+unsigned: Callable[[int], int] = numba.uint64  # as an index, it spares the test for a negative one
 leading_zeros: Callable[[int], int] = _leading_zeros
 trailing_zeros: Callable[[int], int] = _trailing_zeros
 prefetch = intrinsic(_prefetch)  # a hint to the cache, which cannot fault

@@ -5,7 +5,8 @@ import numpy as np
 from streameval.core.columns import SLICE_PREFIX, Array, Columns
 from streameval.core.keys import FIRST_SHIFT, KIND_SHIFT, MODEL_SHIFT, OTHER, SLICE_SHIFT, Kind
 from streameval.core.score_bins import PROBABILITY, ScoreBins
-from streameval.core.tally import Stage, Tally
+from streameval.core.stage import Stage
+from streameval.core.tally import Tally
 
 # A mistake between classes with lower codes gets its own cell. Others count only towards the totals of
 # their two classes, so that memory grows with the classes and not with their square.
@@ -20,8 +21,9 @@ class Tallier:
         # Thresholds that are no edge of a bin have cells of their own: by code, the value and since when.
         self.thresholds: dict[int, tuple[float, int]] = {}
 
-    def add(self, stage: Stage, times: Array, pairs: Columns) -> None:
-        signs = pairs["sign"].astype(np.float64) if "sign" in pairs else np.ones(pairs.size)
+    def add(self, stage: Stage, times: Array, fine_times: Array, pairs: Columns) -> None:
+        """`times` are floored for the windows. `fine_times` suit the history too, which needs few sums."""
+        signs = pairs["sign"] if "sign" in pairs else np.ones(pairs.size, np.int64)
         amounts = signs * pairs["weight"] if self.weighted else signs
         model = pairs["model"] << MODEL_SHIFT
         # From here on a row that a sum does not concern has a negative key.
@@ -33,7 +35,8 @@ class Tallier:
 
         cells = _confusion_cells(pairs["actual"], pairs["predicted"])
         for cell in cells:
-            stage.add(times, model | cell, amounts, amounts * pairs["weight"] if self.weighted else None)
+            squares = [amounts * pairs["weight"]] if self.weighted else []
+            stage.add(fine_times, model | cell, amounts, *squares)
         if self.weighted:
             stage.add(times, _keys(model, Kind.PAIRS), signs)
         for codes in (column for name, column in pairs.items() if name.startswith(SLICE_PREFIX)):
@@ -65,7 +68,8 @@ class Tallier:
             return Tally()
         stage, pairs = Stage(), Columns.concatenate(parts)
         if pairs.size:
-            self.add(stage, np.zeros(pairs.size, np.int64), pairs)
+            times = np.zeros(pairs.size, np.int64)
+            self.add(stage, times, times, pairs)
         return Tally.sum(tally for _, tally in stage.drain())
 
 

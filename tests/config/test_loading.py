@@ -24,7 +24,12 @@ def test_defaults(load):
     config = load(monitor())
     (one,) = config.monitors
     assert (config.listen, config.kafka.group) == ("127.0.0.1:10075", "streameval")
-    assert (one.task, one.positive, one.score_threshold, one.windows) == ("binary", ["1"], 0.5, ["5m", "1h", "24h"])
+    assert (one.task, one.positive, one.score_threshold, one.windows) == (
+        "binary",
+        ["1"],
+        0.5,
+        ["5m", "1h", "24h"],
+    )
     assert (one.limits.models, one.limits.classes, one.limits.series) == (1000, 2000, 50_000)
 
 

@@ -119,7 +119,9 @@ def test_intervals_cover_the_truth_when_unflagged_cases_are_sampled():
     rng, covered = np.random.default_rng(0), 0
     for _ in range(100):
         caught, missed = rng.poisson(900), rng.poisson(10)  # a recall of 0.9, with a tenth of misses labelled
-        driver = Driver(fields={"weight": "w"}).feed(*[pair(1, 1, w=1)] * caught, *[pair(1, 0, w=10)] * missed)
+        driver = Driver(fields={"weight": "w"}).feed(
+            *[pair(1, 1, w=1)] * caught, *[pair(1, 0, w=10)] * missed
+        )
         figures = driver.result().figures
         covered += figures["recall_lower"] <= 0.9 <= figures["recall_upper"]
     assert covered >= 90

@@ -95,3 +95,18 @@ def test_withheld_ratios_are_not_judged():
     assert driver.scrape(refilling=True).value("recall_dropped") is None
     metrics = driver.feed(*[pair("unsure", 1)] * 100).scrape()
     assert (metrics.value("recall"), metrics.value("recall_dropped")) == (None, None)
+
+
+def test_a_rollback_clears_the_flag_but_silence_does_not():
+    driver = serve(Driver(), 60, positives(90, 10, version="1"))
+    serve(driver, 5, positives(40, 60, version="2")).advance(600)
+    assert dropped(driver, "version") == {"2"}
+    serve(driver, 2, positives(90, 10, version="1"))
+    assert dropped(driver, "version") == set()
+
+
+def test_a_few_heavy_misses_are_no_drop_but_many_are():
+    caught, missed = {"label": 1, "prediction": 1, "w": 1}, {"label": 1, "prediction": 0, "w": 100}
+    driver = serve(Driver(fields={"weight": "w"}), 60, [caught] * 900 + [missed])
+    assert dropped(driver.feed(*[caught] * 900, *[missed] * 4), "version") == set()
+    assert dropped(serve(driver, 5, [caught] * 300 + [missed] * 7), "version") == {""}
