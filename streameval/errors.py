@@ -11,3 +11,7 @@ class InputError(ExpectedError):
     """Bad usage, config or input."""
 
     exit_status = 2
+
+
+class RegistryAwayError(ExpectedError):
+    """The Schema Registry gave no answer, so some records can be neither read nor rejected yet."""

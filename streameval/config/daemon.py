@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, FilePath, SecretStr, model_validator
 
+from streameval.config.formats import SchemaRegistryConfig
 from streameval.config.monitor import MonitorConfig
 from streameval.config.values import Address, OneOrMore, Section
 
@@ -48,9 +49,18 @@ class KafkaConfig(Section):
     options: KafkaOptions = KafkaOptions()
 
 
+class TlsConfig(Section):
+    cert_file: Path
+    """In PEM, followed by any intermediate certificates."""
+    key_file: Path
+    """In PEM, without a password."""
+
+
 class Config(Section):
     kafka: KafkaConfig
+    schema_registry: SchemaRegistryConfig | None = None
     listen: Address = DEFAULT_LISTEN
+    tls: TlsConfig | None = None
     state_dir: Path = Path("streameval-state")
     monitors: list[MonitorConfig] = Field(min_length=1)
 
@@ -60,4 +70,15 @@ class Config(Section):
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"two monitors are named {name!r}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_schemas(self) -> Self:
+        for monitor in self.monitors:
+            for topic in monitor.topics:
+                name, protobuf = monitor.encoding(topic)
+                if name != "json" and not (protobuf or self.schema_registry):
+                    key = "protobuf" if topic == monitor.topic else "labels.protobuf"
+                    other = f" or `{key}`" if name == "protobuf" else ""
+                    raise ValueError(f"the {name} topic {topic} needs `schema_registry`{other}")
         return self

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from streameval.config.formats import FormatName, ProtobufConfig
 from streameval.config.values import (
     Duration,
     FieldPath,
@@ -47,6 +48,9 @@ class Labels(Section):
 
     topic: Topic
     """May be the predictions' topic."""
+    format: FormatName | None = None
+    """Unset: the monitor's."""
+    protobuf: ProtobufConfig | None = None
     where: dict[FieldPath, OneOrMore[Spelling]] = Field({})
     wait: Duration = "7d"
     """A prediction and a label pair when their times are at most this far apart."""
@@ -102,6 +106,8 @@ class MonitorConfig(Section):
     name: str = Field(min_length=1, max_length=249)
     """The `monitor` label of every series."""
     topic: Topic
+    format: FormatName = "json"
+    protobuf: ProtobufConfig | None = None
     task: Literal["binary", "multiclass"] = "binary"
     positive: OneOrMore[Spelling] = Field(["1"])
     """The positive class of a binary task, or a list of its spellings."""
@@ -133,6 +139,11 @@ class MonitorConfig(Section):
     @property
     def topics(self) -> list[str]:
         return list(dict.fromkeys([self.topic, self.labels.topic if self.labels else self.topic]))
+
+    def encoding(self, topic: str) -> tuple[FormatName, ProtobufConfig | None]:
+        if self.labels and topic != self.topic:
+            return self.labels.format or self.format, self.labels.protobuf
+        return self.format, self.protobuf
 
     @property
     def alert_window(self) -> str:
@@ -200,6 +211,19 @@ class MonitorConfig(Section):
             raise ValueError(
                 f"`threshold` and `thresholds` must be from {low:g} to {high:g}, or set `score_range`"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _check_formats(self) -> Self:
+        if any(protobuf and name != "protobuf" for name, protobuf in map(self.encoding, self.topics)):
+            raise ValueError("`protobuf` applies only to `format: protobuf`")
+        labels = self.labels
+        if (
+            labels
+            and labels.topic == self.topic
+            and (labels.format not in (None, self.format) or labels.protobuf not in (None, self.protobuf))
+        ):
+            raise ValueError("a topic has one format: remove `format` and `protobuf` from `labels`")
         return self
 
     @model_validator(mode="after")

@@ -1,1 +1,21 @@
 """Each format finds the values at some field paths in many payloads at once."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+from streameval.core.columns import Array
+from streameval.events.batch import Fault
+from streameval.events.cells import Cells
+
+Steps = tuple[str, ...]
+
+
+class Format(Protocol):
+    """Payloads are spans of `data`. One with a negative length is null, and all its values are missing."""
+
+    def decode(
+        self, data: Array, starts: Array, lengths: Array
+    ) -> tuple[dict[Steps, Cells], list[Fault]]: ...
+
+
+MakeFormat = Callable[[Sequence[Steps]], Format]
