@@ -36,7 +36,7 @@ class Daemon:
             Worker(config.kafka, monitor, self._directory.store(monitor.name, meaning(monitor)))
             for monitor in config.monitors
         ]
-        self.server = Server(config.listen, Routes(self))
+        self.server = Server(config.listen, Routes(self), config.tls)
         self._stop = threading.Event()
         self._crashed = False
 
@@ -61,7 +61,7 @@ class Daemon:
             thread.start()
         try:
             with self.server:
-                log.info("serving %s/metrics", self.server.url)
+                log.info("serving the status page at %s/ and metrics at /metrics", self.server.url)
                 while not self._stop.wait(1):
                     each_second()
         finally:

@@ -108,6 +108,15 @@ def test_a_pod_that_is_catching_up_lives_and_is_scraped(manifests):
     assert routes.get(endpoint["path"]).status == 200
 
 
+@pytest.mark.parametrize(
+    ("tls", "scheme"), [((), "HTTP"), (("--set", "config.tls.cert_file=a,config.tls.key_file=b"), "HTTPS")]
+)
+def test_probes_follow_tls(tls, scheme):
+    (container,) = pod_of(render(*MINIMAL, *tls))["spec"]["containers"]
+    probes = [container[f"{name}Probe"] for name in ("startup", "liveness", "readiness")]
+    assert [probe["httpGet"]["scheme"] for probe in probes] == [scheme] * 3
+
+
 def test_rules_and_dashboard_arrive_unchanged(manifests):
     assert manifests["PrometheusRule"]["spec"] == yaml.safe_load((CHART / "files/rules.yml").read_text())
     assert manifests["PrometheusRule"]["metadata"]["labels"]["release"] == "kube-prometheus-stack"

@@ -48,16 +48,16 @@ spec:
             - {name: http, containerPort: 10075}
           # Nothing answers until the saved state is loaded.
           startupProbe:
-            httpGet: {path: /-/healthy, port: http}
+            httpGet: {path: /-/healthy, port: http, scheme: {{ if .Values.config.tls }}HTTPS{{ else }}HTTP{{ end }} }
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: {{ div .Values.startupSeconds 5 | max 1 }}
           livenessProbe:
-            httpGet: {path: /-/healthy, port: http}
+            httpGet: {path: /-/healthy, port: http, scheme: {{ if .Values.config.tls }}HTTPS{{ else }}HTTP{{ end }} }
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /-/ready, port: http}
+            httpGet: {path: /-/ready, port: http, scheme: {{ if .Values.config.tls }}HTTPS{{ else }}HTTP{{ end }} }
             timeoutSeconds: 5
           volumeMounts:
             - {name: config, mountPath: /etc/streameval, readOnly: true}
