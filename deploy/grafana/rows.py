@@ -8,9 +8,12 @@ WINDOW = f'{MODEL}, window="$window"'
 
 BY_MODEL = "{{model}} {{version}}"
 BY_CLASS = BY_MODEL + " class {{class}}"
+BY_THRESHOLD = BY_MODEL + " at {{threshold}}"
+BY_SLICE = BY_MODEL + " {{slice}} = {{value}}"
 BY_INSTANCE = "{{instance}}"
 
 FIGURES = ("accuracy", "precision", "recall", "f1")
+SLICES_SHOWN = 10
 COUNTS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
 
 
@@ -66,6 +69,49 @@ def counts():
         [
             number("Pairs", "Labelled predictions in the window.", pairs),
             number("Coverage", "The share of a time window with no history missing.", coverage, RATIO),
+        ],
+    ]
+
+
+def thresholds():
+    def at_each(name: str):
+        queries = {series(f"threshold_{name}", WINDOW): BY_THRESHOLD}
+        return graph(f"{_title(name)} by threshold", "At each of `thresholds`. Needs scores.", queries, RATIO)
+
+    return [[at_each(name) for name in ("precision", "recall", "f1")]]
+
+
+def scores():
+    def figure(name: str, title: str, about: str, unit: str = "none"):
+        return graph(title, about, {series(name, WINDOW): BY_MODEL}, unit)
+
+    ranking, probabilities = "Higher is better. Needs scores.", "Lower is better. Needs probabilities."
+    best = figure("best_f1_threshold", "Best F1 threshold", "Where F1 would have been highest.")
+    return [
+        [
+            figure("roc_auc", "ROC AUC", ranking, RATIO),
+            figure("average_precision", "Average precision", ranking, RATIO),
+            best.min(None),  # a margin can be negative
+        ],
+        [
+            figure(name, _title(name), probabilities)
+            for name in ("log_loss", "brier_score", "calibration_error")
+        ],
+    ]
+
+
+def slices():
+    def lowest(name: str):
+        queries = {f"bottomk({SLICES_SHOWN}, {series(f'slice_{name}', WINDOW)})": BY_SLICE}
+        return graph(f"{_title(name)} by slice", f"The {SLICES_SHOWN} lowest at each moment.", queries, RATIO)
+
+    pairs = {series("slice_window_pairs", WINDOW): BY_SLICE}
+    coverage = {series("slice_coverage", WINDOW): BY_MODEL + " {{slice}}"}
+    return [
+        [lowest(name) for name in FIGURES],
+        [
+            graph("Pairs by slice", "A figure from few pairs is noisy.", pairs),
+            graph("Coverage by slice", "Lower for a slice that was added later.", coverage, RATIO),
         ],
     ]
 
@@ -145,6 +191,9 @@ def health():
 ROWS = {
     "Quality": quality,
     "Drops": drops,
+    "Thresholds": thresholds,
+    "Scores": scores,
+    "Slices": slices,
     "Confusion counts": counts,
     "Classes": classes,
     "Label flow": label_flow,

@@ -1,6 +1,8 @@
 import json
+import math
 import sys
 from pathlib import Path
+from statistics import NormalDist
 
 import pytest
 import yaml
@@ -110,6 +112,7 @@ def test_a_daemon_that_starts_first_scores_the_traffic(services, private_kafka, 
         finally:
             assert traffic.stop() == 0, traffic.log
     assert metrics.total("rejected_events_total") == 0
-    assert metrics.value("recall", version="2", window="1h") == pytest.approx(
-        fraud.VERSIONS["2"][0], abs=0.05
-    )
+    # A score of 0.5 is where the signal makes up for the odds against fraud.
+    separation, log_odds = fraud.VERSIONS["2"], math.log(1 / fraud.FRAUD_SHARE - 1)
+    recall = NormalDist().cdf(separation / 2 - log_odds / separation)
+    assert metrics.value("recall", version="2", window="1h") == pytest.approx(recall, abs=0.05)

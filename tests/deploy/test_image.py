@@ -59,7 +59,7 @@ def test_precompile_reaches_every_kernel(built_cache):
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.FunctionDef) and "kernel" in map(ast.unparse, node.decorator_list)
     }
-    assert kernels == {index.name.partition("-")[0] for index in built_cache.rglob("*.nbi")}
+    assert kernels == {index.name.rpartition("_")[0] for index in built_cache.rglob("*.nbi")}
 
 
 def test_the_demo_compiles_nothing_and_gets_the_stop_signal(entrypoint, tmp_path):

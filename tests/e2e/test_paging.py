@@ -27,13 +27,18 @@ class Traffic:
 
     def __init__(self, broker) -> None:
         alerts = {"min_recall": 0.2, "max_silence": "1m"}
-        self.fraud = joining(broker, "fraud") | {"alerts": alerts}
+        self.fraud = joining(broker, "fraud") | {"alerts": alerts, "slices": {"region": "region"}}
         self.pets = {"name": "pets", "topic": broker.create_topic(), "task": "multiclass", "alerts": alerts}
         self._producer, self._ids = broker.producer(), count()
 
     def send(self, outcomes) -> None:
         numbered = [(next(self._ids), one) for one in outcomes]
-        predictions = [predicted(number, one["prediction"], **MODEL) for number, one in numbered]
+        predictions = [
+            predicted(
+                number, one["prediction"], score=0.2 + 0.6 * one["prediction"], region=number % 2, **MODEL
+            )
+            for number, one in numbered
+        ]
         labels = [labelled(number, one["label"]) for number, one in numbered]
         send(self._producer, self.fraud["topic"], predictions)
         send(self._producer, self.fraud["labels"]["topic"], labels)
@@ -85,6 +90,10 @@ def test_a_drop_pages_until_recovery_and_the_dashboard_shows_it(real_broker, tmp
     config = config_for(real_broker, traffic.fraud, traffic.pets)
     with ExitStack() as running:
         daemon = running.enter_context(Daemon.with_config(tmp_path, config))
+        # A first run compiles as events arrive, which holds a scrape up for longer than this test's second.
+        daemon.scrape_when(
+            lambda page: traffic.send(HEALTHY) or len(page.values("recall_dropped")) == 3, "pairs"
+        )
         webhook = running.enter_context(Webhook())
         alertmanager = running.enter_context(Alertmanager(tmp_path, webhook))
         settings = prometheus_settings(tmp_path, alertmanager)
