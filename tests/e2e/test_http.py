@@ -10,6 +10,7 @@ from tests.support.events import pair, pairs
 from tests.support.prometheus import Prometheus, check_metrics, needs
 
 MONITORS = {"binary": {}, "multiclass": {"task": "multiclass"}, "scraped": {}, "prompt": {}}
+MONITORS["scored"] = {"slices": {"region": "region"}, "limits": {"slice_values": 2}}
 
 
 @pytest.mark.parametrize("path", ["/metrics", "/metrics?source=test", "/-/healthy", "/-/ready"])
@@ -29,6 +30,11 @@ def test_promtool_accepts_the_metrics(shared):
     multiclass = shared.feed("multiclass", [pair("a", "a"), pair("a", "b"), pair("b", "c")])
     assert binary.counts(model=awkward) == (2, 1, 1, 3)
     assert multiclass.value("confusion", actual="a", predicted="b") == 1
+    regions = (awkward, "east", "west")
+    scored = shared.feed("scored", [pair(y, y, score=y, region=one) for one in regions for y in (0, 1)])
+    assert scored.value("roc_auc") == scored.value("threshold_f1", threshold="0.5") == 1
+    assert scored.value("slice_recall", value="__other__") == 1
+    shared.wait_for_log("'region' has more than 2 values", "__other__", "limits.slice_values")
     check_metrics(shared.metrics_page())
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.driver import Driver, pair
+from tests.support.metrics import Metrics
 
 GRID = [pair(label, prediction) for label in "abc" for prediction in "abc"]
 
@@ -31,7 +32,8 @@ def test_confusion_tells_actual_from_predicted():
 
 def _quality_series(limit: int):
     metrics = Driver(task="multiclass", limits={"series": limit}).feed(*GRID).scrape()
-    return metrics.where(window="1h"), metrics.value("withheld_series")
+    capped = [one for one in metrics.samples if "model" in one.labels]
+    return Metrics(capped), metrics.value("withheld_series")
 
 
 def test_past_the_series_cap_detail_goes_before_any_headline(caplog):
@@ -44,3 +46,30 @@ def test_past_the_series_cap_detail_goes_before_any_headline(caplog):
         assert metrics.value("f1") == pytest.approx(1 / 3)
         assert len(metrics.samples) + withheld == full
     assert "limits.series" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("room", "shown"),
+    [
+        (100, {"slice_recall", "threshold_recall", "slice_true_positives"}),
+        (99, {"slice_recall", "threshold_recall"}),
+        (67, {"slice_recall"}),
+        (40, {"threshold_recall"}),  # slices no longer fit, and a smaller kind takes the room
+        (26, set()),
+        (-20, set()),
+    ],
+)
+def test_room_goes_to_slices_then_thresholds_then_slice_counts(room, shown):
+    """They need 41, 27 and 32 series."""
+    events = [pair(y, y, score=y, region=region) for y in (0, 1) for region in "abcdefgh"]
+
+    def scrape(limit):
+        return Driver(slices={"region": "region"}, limits={"series": limit}).feed(*events).scrape()
+
+    headline = sum("model" in one.labels for one in scrape(1).samples)
+    whole, metrics = scrape(50_000), scrape(headline + room)
+    for name in ("slice_recall", "threshold_recall", "slice_true_positives"):
+        assert whole.values(name)
+        assert metrics.values(name) == (whole.values(name) if name in shown else [])
+    assert metrics.value("recall") == metrics.value("roc_auc") == 1
+    assert len(metrics.samples) + metrics.value("withheld_series") == len(whole.samples)
