@@ -1,11 +1,12 @@
 """All that the outputs may know of one monitor, at one moment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from streameval.config import MonitorConfig
 from streameval.core.snapshot import Snapshot
 from streameval.notices import Notices
+from streameval.rejections import Rejection
 
 Series = dict[tuple[str, ...], float]  # by the values of a metric's own labels
 
@@ -25,3 +26,4 @@ class Status:
     health: Health
     problem: str | None  # why Kafka is not being read
     notices: Notices
+    rejections: dict[str, tuple[Rejection, ...]] = field(default_factory=dict)  # the last few, by reason

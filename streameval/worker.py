@@ -11,6 +11,7 @@ from streameval.events.batch import Reason, Records
 from streameval.events.decoding import RecordDecoder
 from streameval.health import alert_settings, counting_health, reading_health
 from streameval.notices import Notices
+from streameval.rejections import RecentRejections, Rejection
 from streameval.shard import Shard
 from streameval.sources.kafka.batches import Unreadable
 from streameval.sources.kafka.partitions import OtherClusterError
@@ -28,6 +29,7 @@ class Worker:
         self.ready = False
         self._kafka = kafka
         self._notices = Notices(config.name)
+        self._rejections = RecentRejections()
         self._diagnoses = Diagnoses(self._notices)
         self._shard = Shard(config, store, self._notices)
         source = self._shard.load()
@@ -86,7 +88,10 @@ class Worker:
             faults = self._shard.monitor.add(batch, now_ms())
         for fault in faults:
             row = fault.rows[0]
-            place = f"topic {batch.source} partition {batch.partitions[row]} offset {batch.offsets[row]}"
+            where = batch.source, int(batch.partitions[row]), int(batch.offsets[row])
+            rejection = Rejection(*where, fault.field or None, fault.cause, len(fault.rows), now_ms())
+            self._rejections.add(fault.reason, rejection)
+            place = f"topic {rejection.topic} partition {rejection.partition} offset {rejection.offset}"
             field = f", field {fault.field}" if fault.field else ""
             message = f"rejected ({fault.reason}) {place}{field}: {fault.cause}"
             self._notices.warn((fault.reason, batch.source, fault.field), message)
@@ -95,6 +100,10 @@ class Worker:
         with self._shard.lock:
             self._shard.monitor.events += batch.count
             self._shard.monitor.rejected[Reason.CORRUPT_BATCH] += batch.count
+        rejection = Rejection(
+            batch.topic, batch.partition, batch.offset, None, batch.cause, batch.count, now_ms()
+        )
+        self._rejections.add(Reason.CORRUPT_BATCH, rejection)
         place = f"topic {batch.topic} partition {batch.partition} offset {batch.offset}"
         self._notices.warn(Reason.CORRUPT_BATCH, f"skipped the record batch at {place}: {batch.cause}")
 
@@ -131,4 +140,4 @@ class Worker:
             snapshot = self._shard.monitor.snapshot(now_ms(), refilling=not self._shard.monitor.refilled)
             health = self._reading | counting_health(self._shard) | alert_settings(self.config)
             health["ready"] = self.ready
-        return Status(self.config, snapshot, health, self._problem, self._notices)
+        return Status(self.config, snapshot, health, self._problem, self._notices, self._rejections.by_reason)

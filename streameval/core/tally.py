@@ -11,6 +11,7 @@ import numpy as np
 
 from streameval.core.columns import Array
 from streameval.core.jit import kernel
+from streameval.core.keys import MODEL_SHIFT
 
 KEY, WHOLE, FRACTION = range(3)
 FRACTION_BITS = 60
@@ -54,6 +55,10 @@ class Tally:
 
     def where(self, keep: Array) -> "Tally":
         return self if keep.all() else Tally(self.table[keep])
+
+    def of_models(self, *models: int) -> "Tally":
+        spans = np.searchsorted(self.keys, [[one << MODEL_SHIFT, one + 1 << MODEL_SHIFT] for one in models])
+        return Tally.sum(Tally(self.table[start:end]) for start, end in spans)
 
 
 @kernel

@@ -59,6 +59,6 @@ class Screen:
             )
         else:
             story = Text("No drop in recall.", "green")
-        footer = Text(f"{self._daemon.server.url}/metrics    Ctrl-C stops", "dim")
+        footer = Text(f"Live page: {self._daemon.server.url}/    Metrics: /metrics    Ctrl-C stops", "dim")
         flow = Text(f"{status.health['pending_predictions']:,} predictions are waiting for their labels.")
         return Group(quality_table(scored), story, flow, footer)

@@ -1,12 +1,27 @@
 """What each HTTP path answers."""
 
+import json
 from http import HTTPStatus
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import prometheus_client
 
+from streameval.outputs import api
 from streameval.outputs.prometheus import registry
 from streameval.status import Status
+
+PAGE = Path(__file__).with_name("page")
+PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+BROWSER_HEADERS = (
+    (
+        "Content-Security-Policy",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+    ),
+    ("X-Content-Type-Options", "nosniff"),
+    ("Cache-Control", "no-store"),
+)
 
 
 class Observed(Protocol):
@@ -28,9 +43,10 @@ class Routes:
     def __init__(self, daemon: Observed) -> None:
         self._daemon = daemon
         self._registry = registry(daemon.statuses)
+        self._page = _page_files()
 
     def get(self, target: str) -> Response:
-        path, _, _query = target.partition("?")
+        path, _, query = target.partition("?")
         match path:
             case "/metrics":
                 text = prometheus_client.generate_latest(self._registry)
@@ -39,7 +55,30 @@ class Routes:
                 return _verdict(self._daemon.healthy, "healthy", "a monitor's loop has stalled")
             case "/-/ready":
                 return _verdict(self._daemon.ready, "ready", "not caught up with Kafka yet")
-        return Response(b"not found\n", status=HTTPStatus.NOT_FOUND)
+            case "/api/v1/summary":
+                return _json(api.summary(self._daemon.statuses()))
+            case "/api/v1/detail":
+                try:
+                    return _json(api.queried_detail(self._daemon.statuses(), query))
+                except api.RequestError as error:
+                    return _json({"error": str(error)}, error.status)
+        return self._page.get(path) or Response(b"not found\n", status=HTTPStatus.NOT_FOUND)
+
+
+def _page_files() -> dict[str, Response]:
+    """Read once, so that no request names a file."""
+    return {
+        "/" if file.name == "index.html" else f"/page/{file.name}": Response(
+            file.read_bytes(), f"{content_type}; charset=utf-8", headers=BROWSER_HEADERS
+        )
+        for suffix, content_type in PAGE_TYPES.items()
+        for file in PAGE.glob(f"*{suffix}")
+    }
+
+
+def _json(document: object, status: HTTPStatus = HTTPStatus.OK) -> Response:
+    text = json.dumps(document, allow_nan=False, separators=(",", ":"))
+    return Response(text.encode(), "application/json", status, BROWSER_HEADERS)
 
 
 def _verdict(good: bool, yes: str, no: str) -> Response:

@@ -13,6 +13,7 @@ from streameval.config import KafkaConfig, MonitorConfig
 from streameval.core.results import Result, results
 from streameval.events.batch import Fault, Records
 from streameval.events.decoding import RecordDecoder
+from streameval.events.rows import RowMaker
 from streameval.monitor import Monitor
 from streameval.notices import Notices
 from streameval.outputs.prometheus import registry
@@ -145,7 +146,8 @@ class Driver:
         self.faults: list[Fault] = []
         self._monitor = Monitor(self.config)
         self._decoders = {
-            one: RecordDecoder(self._monitor.normaliser.paths(one)) for one in self.config.topics
+            one: RecordDecoder(self._monitor.normaliser.paths(one), rows=RowMaker(self.config, one))
+            for one in self.config.topics
         }
         self._next_offsets: Counter[tuple[str, int]] = Counter()
         self._notices = Notices(self.config.name)
@@ -234,6 +236,9 @@ class Driver:
         (positive,) = self.result(**wanted).classes.values()
         return tuple(positive[name] for name in COUNTS)
 
+    def status(self, refilling: bool = False) -> Status:
+        return Status(self.config, self._monitor.snapshot(self.now_ms, refilling), {}, None, self._notices)
+
     def scrape(self, refilling: bool = False) -> Metrics:
-        status = Status(self.config, self._monitor.snapshot(self.now_ms, refilling), {}, None, self._notices)
+        status = self.status(refilling)
         return Metrics.parse(generate_latest(registry(lambda: [status])).decode())

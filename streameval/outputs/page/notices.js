@@ -1,0 +1,63 @@
+// What the reader must know before trusting the figures, and why there are none.
+
+import { byId, el, show } from "./dom.js";
+import { ago, count, percent, windowName } from "./format.js";
+
+const SHOWN_DROPS = 3;
+
+const notice = (kind, title, text) => el("p", { class: `notice ${kind}` }, el("b", {}, title), " ", text);
+
+function setState(kind, text) {
+  byId("state").className = kind;
+  show("state", text);
+}
+
+export function showNotices(view) {
+  const { problem, refilling, health } = view.monitor;
+  if (problem) setState("bad", health.kafka_up ? "Not reading" : "Kafka away");
+  else if (refilling) setState("warn", "Refilling");
+  else setState("good", "Live");
+  document.body.classList.remove("stale");
+  show("notices", problem && notice("bad", "Kafka is not being read.", problem), drops(view), gap(view));
+}
+
+export function showFailure(error) {
+  setState("bad", "Unreachable");
+  document.body.classList.add("stale");
+  show("notices", notice("bad", "The daemon is not answering.",
+    `Any figures below are out of date. Trying again (${error.message}).`));
+}
+
+function drops({ monitor, detail, nowMs }) {
+  const all = detail?.drops ?? [];
+  const whose = (drop) => (monitor.task === "binary" ? "" : ` of ${drop.class}`);
+  const others = all.slice(SHOWN_DROPS).map((drop) => drop.rate + whose(drop));
+  return [
+    all.slice(0, SHOWN_DROPS).map((drop) => notice("bad",
+      `${drop.rate === "recall" ? "Recall" : "Precision"}${whose(drop)} has dropped`,
+      `from ${percent(drop.before)} to ${percent(drop.since)}, starting around ${ago(drop.began_ms, nowMs)}.`)),
+    others.length > 0 && notice("bad", "Also dropped:", `${others.join(", ")}.`),
+  ];
+}
+
+function gap({ monitor, choice, detail, nowMs }) {
+  const { events_total, lag_records } = monitor.health;
+  if (monitor.refilling) {
+    return !monitor.problem && notice("warn", "Refilling from Kafka.",
+      `Ratios are withheld until that is done, with ${count(lag_records)} records to go.`);
+  }
+  if (!detail) {
+    return notice("", "No pairs yet.", events_total
+      ? `${count(events_total)} records were read, but all were rejected, filtered out, too old or unmatched.`
+      : `Nothing recent has arrived on ${monitor.topic}.`);
+  }
+  if (detail.withheld) return notice("warn", "Ratios are withheld:", `${detail.withheld}.`);
+  const { window_pairs, window_coverage } = detail.figures;
+  if (!window_pairs) {
+    const lastMs = choice.model.last_pair_ms;
+    return notice("", `No pairs in the last ${windowName(choice.window)}.`,
+      lastMs ? `This version's last was ${ago(lastMs, nowMs)}.` : "No label has matched this version's predictions.");
+  }
+  return window_coverage != null && window_coverage < 0.95 &&
+    notice("", "This window is incomplete.", `The events read cover ${percent(window_coverage)} of its length.`);
+}
