@@ -84,7 +84,7 @@ class Monitor:
             events.faults += self._join(events.predictions, now_ms)
         if events.labels is not None:
             events.faults += self._join(self._sound_labels(events.labels, now_ms), now_ms)
-        self.events += len(batch)
+        self.events += batch.records
         for fault in events.faults:
             self.rejected[fault.reason] += len(fault.rows)
         return events.faults

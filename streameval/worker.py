@@ -9,6 +9,7 @@ from streameval.diagnoses import Diagnoses
 from streameval.durations import SECOND_MS, now_ms
 from streameval.events.batch import Reason, Records
 from streameval.events.decoding import RecordDecoder
+from streameval.events.rows import RowMaker
 from streameval.health import alert_settings, counting_health, reading_health
 from streameval.notices import Notices
 from streameval.rejections import RecentRejections, Rejection
@@ -34,7 +35,9 @@ class Worker:
         self._shard = Shard(config, store, self._notices)
         source = self._shard.load()
         paths = self._shard.monitor.normaliser.paths
-        self._decoders = {topic: RecordDecoder(paths(topic)) for topic in config.topics}
+        self._decoders = {
+            topic: RecordDecoder(paths(topic), rows=RowMaker(config, topic)) for topic in config.topics
+        }
         self._start_reading()
         if source:
             self._reader.partitions.restore(source)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal
 
 from streameval.core.columns import Array
 from streameval.events.cells import Cells
@@ -57,6 +58,25 @@ class Records:
         return len(self.offsets)
 
 
+Side = Literal["predictions", "labels"]  # without a join there is only the first
+
+
+@dataclass(frozen=True)
+class SideRows:
+    own: Array  # False for rows that only the other side's longer lists made
+    listed: bool  # whether any of its paths has a `*`
+    faults: list[Fault]  # of records whose lists make no rows
+
+
+@dataclass(frozen=True)
+class Lists:
+    """How `*` made rows of records."""
+
+    records: int
+    indexes: Array  # of each row within its record
+    sides: dict[Side, SideRows]
+
+
 @dataclass
 class RawBatch:
     """Rows whose fields have been found but not yet understood."""
@@ -68,6 +88,12 @@ class RawBatch:
     cells: dict[str, Cells]  # by field path
     present: Array  # False for tombstones
     faults: list[Fault] = field(default_factory=list)
+    lists: Lists | None = None
+    scores: Cells | None = None  # read from vectors, and kept apart since the prediction may share their path
 
     def __len__(self) -> int:
         return len(self.offsets)
+
+    @property
+    def records(self) -> int:
+        return self.lists.records if self.lists else len(self)

@@ -105,7 +105,12 @@ class ClassCoder:
     def explain(self, code: int, value: object) -> str:
         name = class_name(value)
         if name is None:
-            return "a list, an object or a very long text cannot be a class; point the path at one value"
+            size = len(self._config.classes or ())
+            vector = f"of {size} numbers, one for each of `classes`" if size else "once `classes` is set"
+            return (
+                "a list, an object or a very long text cannot be a class; point the path at one value, or "
+                f"end it with `.*` for a batch. A prediction may be a vector {vector}"
+            )
         hint = (
             " It looks like a score in a class field: name that field as `score`."
             if _is_fraction(name)

@@ -8,48 +8,64 @@ from streameval.events.cells import Cells
 from streameval.events.formats import MakeFormat
 from streameval.events.formats.choice import formats
 from streameval.events.formats.json import JsonFormat
-from streameval.events.paths import parse_path
+from streameval.events.paths import parse_path, split_at_star
+from streameval.events.rows import RowMaker
 from streameval.events.varint import header_cells
 
 
 class RecordDecoder:
     def __init__(
-        self, paths: Iterable[str], values: MakeFormat = JsonFormat, keys: MakeFormat = JsonFormat
+        self,
+        paths: Iterable[str],
+        values: MakeFormat = JsonFormat,
+        keys: MakeFormat = JsonFormat,
+        rows: RowMaker | None = None,
     ) -> None:
+        """Without `rows` a record is one row, and a list is an unusable value."""
+        self._rows = rows
         self._paths = {text: parse_path(text) for text in paths}
-        in_values = [steps for part, steps in self._paths.values() if part == "value"]
-        self._values = values(in_values) if in_values else None
+        self._in_values = {
+            text: split_at_star(steps)[0] for text, (part, steps) in self._paths.items() if part == "value"
+        }
+        self._values = values(list(dict.fromkeys(self._in_values.values()))) if self._in_values else None
         in_keys = [steps for part, steps in self._paths.values() if part == "key" and steps]
         self._keys = keys(in_keys) if in_keys else None
 
     def decode(self, records: Records) -> RawBatch:
-        in_values, faults = (
-            self._values.decode(records.data, records.value_starts, records.value_lengths)
-            if self._values
-            else ({}, [])
-        )
+        batch, rows = self._outside_values(records), self._rows
+        if not self._values:
+            return batch
+        payloads = records.data, records.value_starts, records.value_lengths
+        if not (rows and rows.expects_lists):
+            cells, batch.faults = self._values.decode(*payloads)
+            batch.cells.update({text: cells[steps] for text, steps in self._in_values.items()})
+            if not (rows and rows.finds_vectors(batch.cells)):
+                return batch
+        values, batch.faults = self._values.decode_values(*payloads)
+        return rows.fill(batch, {text: values[steps] for text, steps in self._in_values.items()})
+
+    def _outside_values(self, records: Records) -> RawBatch:
         # An unreadable key only leaves its fields missing.
         in_keys = (
             self._keys.decode(records.data, records.key_starts, records.key_lengths)[0] if self._keys else {}
         )
         cells = {}
         for text, (part, steps) in self._paths.items():
-            if part == "value":
-                cells[text] = in_values[steps]
-            elif part == "header":
+            if part == "header":
                 cells[text] = header_cells(records, steps[0])
-            elif steps:
+            elif part == "key" and steps:
                 cells[text] = in_keys[steps]
-            else:
+            elif part == "key":
                 cells[text] = Cells.of_spans(records.data, records.key_starts, records.key_lengths)
         present = records.value_lengths >= 0
-        return RawBatch(
-            records.topic, records.partitions, records.offsets, records.times_ms, cells, present, faults
-        )
+        return RawBatch(records.topic, records.partitions, records.offsets, records.times_ms, cells, present)
 
 
 def decoders(
     config: Config, monitor: MonitorConfig, paths: Callable[[str], Iterable[str]]
 ) -> dict[str, RecordDecoder]:
-    """By topic. One that needs a schema while the registry is away raises RegistryAwayError: call it again."""
-    return {topic: RecordDecoder(paths(topic), *formats(config, monitor, topic)) for topic in monitor.topics}
+    """By topic. One that needs a schema while the registry is away raises RegistryAwayError: call again."""
+    return {
+        topic: RecordDecoder(paths(topic), *formats(config, monitor, topic), RowMaker(monitor, topic))
+        for topic in monitor.topics
+    }

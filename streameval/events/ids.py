@@ -9,6 +9,7 @@ from streameval.events.packing import cells_of
 
 # Saved state holds these hashes, so the function cannot change without a migration.
 _SEEDS = (0x243F6A8885A308D3, 0x13198A2E03707344)
+MAX_SHARED_ID_BYTES = 1024  # it is copied for each row of its record
 
 
 def id_hashes(cells: Cells) -> tuple[Array, Array, Array]:
@@ -20,6 +21,23 @@ def id_hashes(cells: Cells) -> tuple[Array, Array, Array]:
             cells_of([_text(cells.value(row)) for row in odd.tolist()])
         )
     return hashes[0], hashes[1], usable
+
+
+def indexed_ids(cells: Cells, indexes: Array) -> Cells:
+    """`ID:index` for each row. The rows of a record are adjacent, and hold the same id."""
+    firsts = indexes == 0
+    ids = cells.take(np.flatnonzero(firsts))
+    stems = [
+        ids.data.data[start : start + length].tobytes()
+        if kind == TEXT
+        else (_text(ids.value(row)) or "").encode()
+        for row, (kind, start, length) in enumerate(
+            zip(ids.kinds.tolist(), ids.words.tolist(), ids.lengths.tolist(), strict=True)
+        )
+    ]
+    usable = [0 < len(stem) <= MAX_SHARED_ID_BYTES for stem in stems]
+    rows = zip((firsts.cumsum() - 1).tolist(), indexes.tolist(), strict=True)
+    return cells_of([b"%s:%d" % (stems[record], index) if usable[record] else None for record, index in rows])
 
 
 def _text(value: object) -> str | None:

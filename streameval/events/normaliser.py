@@ -1,6 +1,7 @@
 """Gives raw columns their meaning, the same for every format: classes, models and ids."""
 
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
@@ -8,10 +9,12 @@ from streameval.config import MonitorConfig
 from streameval.core.columns import Array, Columns
 from streameval.core.keys import OTHER
 from streameval.core.vocabulary import Vocabulary
-from streameval.events.batch import Fault, RawBatch, Reason
+from streameval.events.batch import Fault, RawBatch, Reason, Side
 from streameval.events.classes import ABSENT, OVER_LIMIT, UNKNOWN, ClassCoder
-from streameval.events.ids import id_hashes
+from streameval.events.ids import id_hashes, indexed_ids
+from streameval.events.paths import has_star
 from streameval.events.predictions import PredictionReader
+from streameval.events.rows import side_paths
 from streameval.events.selection import Selector
 from streameval.events.sieve import Sieve
 
@@ -34,20 +37,16 @@ class Normaliser:
         self._fields = config.fields
         self.classes = ClassCoder(config, classes)
         self.predictions = PredictionReader(config, models, self.classes)
-        self._selector = Selector(config.where, config.fields.timestamp)
+        self._selector = Selector(config.where, config.fields.timestamp, "predictions")
         labels = config.labels
         self._label_fields = labels.fields if labels else config.fields
-        self._label_selector = Selector(labels.where, labels.fields.timestamp) if labels else self._selector
+        self._label_selector = (
+            Selector(labels.where, labels.fields.timestamp, "labels") if labels else self._selector
+        )
 
     def paths(self, source: str) -> list[str]:
         """The fields to read from one topic."""
-        config, fields, named = self._config, self._fields, list[str | None]()
-        if source == config.topic:
-            named += [fields.id if config.labels else fields.label, *self._selector.paths()]
-            named += self.predictions.paths()
-        if config.labels and source == config.labels.topic:
-            named += [config.labels.fields.id, config.labels.fields.label, *self._label_selector.paths()]
-        return [path for path in dict.fromkeys(named) if path]
+        return list(dict.fromkeys(chain(*side_paths(self._config, source).values())))
 
     def forget_codes(self) -> None:
         """Call when a vocabulary has released names."""
@@ -55,6 +54,8 @@ class Normaliser:
         self.classes.memo.clear()
 
     def normalise(self, batch: RawBatch, now_ms: int) -> Normalised:
+        if not len(batch):  # every list was empty
+            return Normalised()
         if not self._config.labels:
             return self._pairs(batch, now_ms)
         if batch.source != self._config.labels.topic:
@@ -81,7 +82,7 @@ class Normaliser:
 
     def _predictions(self, batch: RawBatch, sieve: Sieve, now_ms: int) -> Normalised:
         events = self._selector.place_in_time(batch, sieve, now_ms)
-        events.update(self._ids(batch, self._fields.id, sieve))
+        events.update(self._ids(batch, self._fields.id, "predictions", sieve))
         self.classes.learn_negative([batch.cells[self._fields.prediction]], sieve.good)
         events.update(self.predictions.columns(batch, sieve))
         counted = sieve.good.copy()
@@ -91,7 +92,7 @@ class Normaliser:
 
     def _labels(self, batch: RawBatch, sieve: Sieve, now_ms: int) -> Normalised:
         events = self._label_selector.place_in_time(batch, sieve, now_ms)
-        events.update(self._ids(batch, self._label_fields.id, sieve))
+        events.update(self._ids(batch, self._label_fields.id, "labels", sieve))
         self.classes.learn_negative([batch.cells[self._label_fields.label]], sieve.good)
         events["actual"] = self._actual(batch, sieve)
         counted = sieve.good.copy()
@@ -116,8 +117,11 @@ class Normaliser:
             both, labels=labels.labels, faults=both.faults + [one for one in further if len(one.rows)]
         )
 
-    def _ids(self, batch: RawBatch, path: str, sieve: Sieve) -> Columns:
-        first, more, usable = id_hashes(batch.cells[path])
+    def _ids(self, batch: RawBatch, path: str, side: Side, sieve: Sieve) -> Columns:
+        cells = batch.cells[path]
+        if batch.lists and batch.lists.sides[side].listed and not has_star(path):
+            cells = indexed_ids(cells, batch.lists.indexes)
+        first, more, usable = id_hashes(cells)
         cause = (
             "the event has no id (a text or a whole number), so it can never match. Is that the right field?"
         )

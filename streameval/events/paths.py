@@ -22,7 +22,25 @@ def parse_path(text: str) -> Path:
     steps = tuple(step.replace("\\.", ".") for step in re.split(r"(?<!\\)\.", text))
     if "" in steps or len(steps) > MAX_STEPS or steps[0] in ("$", "$header", "$headers", "$value"):
         raise ValueError(f"{text!r} is not a field path: write a.b.0, $key, $key.PATH or $header.NAME")
+    if steps.count("*") > (steps[0] != "$key"):
+        raise ValueError(f"{text!r} is not a field path: it may have one `*`, and none after $key")
     return Path("key", steps[1:]) if steps[0] == "$key" else Path("value", steps)
+
+
+def has_star(text: str) -> bool:
+    part, steps = parse_path(text)
+    return part == "value" and "*" in steps
+
+
+def split_at_star(steps: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """
+    The steps to the list, and those within each element.
+
+    >>> split_at_star(("items", "*", "label")), split_at_star(("label",))
+    ((('items',), ('label',)), (('label',), ()))
+    """
+    at = steps.index("*") if "*" in steps else len(steps)
+    return steps[:at], steps[at + 1 :]
 
 
 def child(value: Any, step: str) -> Any:

@@ -7,7 +7,7 @@ from streameval.core.columns import Array, Columns
 from streameval.core.keys import OTHER
 from streameval.core.vocabulary import Vocabulary
 from streameval.events.batch import RawBatch, Reason
-from streameval.events.cells import MISSING
+from streameval.events.cells import MISSING, Cells
 from streameval.events.classes import ABSENT, OVER_LIMIT, UNKNOWN, ClassCoder
 from streameval.events.memo import Memo
 from streameval.events.sieve import Sieve
@@ -27,18 +27,6 @@ class PredictionReader:
         self.slices = SliceCoder(config.slices, config.limits.slice_values)
         self._model_memo = Memo()
 
-    def paths(self) -> list[str | None]:
-        fields = self._fields
-        score = fields.score if self._config.binary else None
-        return [
-            fields.prediction,
-            fields.model,
-            fields.version,
-            score,
-            fields.weight,
-            *self._config.slices.values(),
-        ]
-
     def forget_codes(self) -> None:
         self._model_memo.clear()
         self.slices.forget_codes()
@@ -47,7 +35,7 @@ class PredictionReader:
         """`predicted` is negative where the class is unknown, and OTHER where the score is off scale."""
         fields = self._fields
         columns = Columns(predicted=self._classes.codes(batch.cells[fields.prediction], sieve.good))
-        if self._config.binary and batch.cells[fields.score].kinds.any():
+        if self._config.binary and self._score_cells(batch).kinds.any():
             columns["score"] = self._scores(batch, sieve, columns["predicted"])
         cause = "the event has no prediction"
         sieve.reject(columns["predicted"] == ABSENT, Reason.MISSING_PREDICTION, fields.prediction, cause)
@@ -61,9 +49,12 @@ class PredictionReader:
         columns.update(self.slices.columns(batch.cells, sieve.good))
         return columns
 
+    def _score_cells(self, batch: RawBatch) -> Cells:
+        return batch.scores or batch.cells[self._fields.score]
+
     def _scores(self, batch: RawBatch, sieve: Sieve, predicted: Array) -> Array:
         """The score column. Events without a prediction get one in `predicted`."""
-        cells, (low, high) = batch.cells[self._fields.score], self._config.score_range
+        cells, (low, high) = self._score_cells(batch), self._config.score_range
         numbers, slack = cells.numbers(), SCORE_TOLERANCE * (high - low)
         scores, given = numbers.clip(low, high), cells.kinds != MISSING
         scores[scores == 0] = -0.0
@@ -71,6 +62,8 @@ class PredictionReader:
             scores[~usable], scores[~given] = np.nan, 0.0
         if (deciding := (predicted == ABSENT) & given).any():
             cause = "the event has no prediction, and its score is not a finite number"
+            if self._config.classes:
+                cause += " or a vector of 2, one for each of `classes`"
             sieve.reject(deciding & ~np.isfinite(numbers), Reason.BAD_SCORE, self._fields.score, cause)
             np.copyto(
                 predicted, np.where(usable, scores >= self._config.score_threshold, OTHER), where=deciding

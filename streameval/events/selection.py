@@ -4,26 +4,27 @@ import numpy as np
 
 from streameval.core.columns import PARTITION_BITS, Array, Columns
 from streameval.durations import MINUTE_MS, describe_duration
-from streameval.events.batch import RawBatch, Reason
+from streameval.events.batch import RawBatch, Reason, Side
 from streameval.events.cells import Cells
 from streameval.events.memo import Memo
-from streameval.events.paths import parse_path
+from streameval.events.paths import has_star, parse_path
 from streameval.events.sieve import Sieve
 from streameval.events.spelling import class_name
 from streameval.events.times import times_ms
 
 MAX_AHEAD_MS = 5 * MINUTE_MS
+INDEX_BITS = 14
+_OFFSET_MASK = (1 << 63 - INDEX_BITS - PARTITION_BITS) - 1
 
 
 class Selector:
-    def __init__(self, where: dict[str, list[str]], timestamp: str | None) -> None:
+    def __init__(self, where: dict[str, list[str]], timestamp: str | None, side: Side) -> None:
+        self._side = side
         self.where = where
         self._timestamp = timestamp
         self._memos = {path: Memo() for path in where}
         self._in_payload = [path for path in where if parse_path(path).part == "value"]
-
-    def paths(self) -> list[str | None]:
-        return [self._timestamp, *self.where]
+        self._in_elements = list(filter(has_star, where))
 
     def select(self, batch: RawBatch) -> Sieve:
         sieve = Sieve(batch)
@@ -33,6 +34,14 @@ class Selector:
         for fault in batch.faults:
             sieve.adopt(fault)
         for path in self._in_payload:
+            if path not in self._in_elements:
+                sieve.keep(self._matches(batch.cells[path], path, sieve.good))
+        if batch.lists:
+            rows = batch.lists.sides[self._side]
+            sieve.keep(rows.own)
+            for fault in rows.faults:
+                sieve.adopt(fault)
+        for path in self._in_elements:
             sieve.keep(self._matches(batch.cells[path], path, sieve.good))
         return sieve
 
@@ -59,5 +68,8 @@ class Selector:
             return f"its time is {lead} ahead; check the producer's clock and time zone (no zone means UTC)"
 
         sieve.reject(ahead > MAX_AHEAD_MS, Reason.FUTURE_TIMESTAMP, path or "", explain)
-        order = batch.offsets << PARTITION_BITS | batch.partitions
+        places = batch.offsets
+        if batch.lists:  # offsets then wrap every 17 billion, which matters only within one millisecond
+            places = (places & _OFFSET_MASK) << INDEX_BITS | batch.lists.indexes
+        order = places << PARTITION_BITS | batch.partitions
         return Columns(time=np.minimum(times, now_ms) if path else written, order=order, written=written)

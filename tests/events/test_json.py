@@ -31,7 +31,7 @@ COUNTED = {
 REJECTED = {
     "empty": ([b"", b" "], "malformed"),
     "not an object": ([b"1", b"null", b'"x"', b"[" + HIT + b"]"], "malformed"),
-    "binary": ([b"\xff\xfe", b"\0\0\0\0\1" + HIT], "malformed"),
+    "binary": ([b"\xff\xfe", b"\1\0\0\0\1" + HIT], "malformed"),
     "two values": ([HIT + HIT, HIT + b"\n" + HIT], "malformed"),
     "split": ([b'{"label":1,', b'"prediction":1}'], "malformed"),
     "split between braces": ([HIT[:-1] + b',"x":[{}', b"{}]}"], "malformed"),

@@ -17,5 +17,10 @@ class Format(Protocol):
         self, data: Array, starts: Array, lengths: Array
     ) -> tuple[dict[Steps, Cells], list[Fault]]: ...
 
+    def decode_values(
+        self, data: Array, starts: Array, lengths: Array
+    ) -> tuple[dict[Steps, list[Any]], list[Fault]]:
+        """As `decode`, in plain Python values, so that a path may end at a list or an object."""
+
 
 MakeFormat = Callable[[Sequence[Steps]], Format]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from streameval.events.formats.structs import Steps, StructDecoder
 MAX_LAYOUTS = 8
 # Learning a layout costs as much as decoding some hundred payloads, so it must have that many to save.
 LEARN_EVERY_ROWS = 512
+FRAME_BYTES = 5  # a Schema Registry serializer writes a zero and the id of the schema first
 
 
 class JsonFormat:
@@ -22,14 +24,20 @@ class JsonFormat:
         self._structs = StructDecoder(self._paths)
         self._layouts: list[Layout] = []
         self._misfits = 0  # since a layout was last learnt
+        self._framed = False  # no payload is checked for a frame until one has been seen among the misfits
 
     def decode(self, data: Array, starts: Array, lengths: Array) -> tuple[dict[Steps, Cells], list[Fault]]:
         """A payload with a negative length is null, and all its cells are missing."""
         shape = len(self._paths), len(starts)
         columns = np.empty(shape, np.uint8), np.empty(shape, np.int64), np.empty(shape, np.int64)
+        if self._framed:
+            starts, lengths = _unframed(data, starts, lengths)
         rest = self._fill_by_layout(data, starts, lengths, columns)
         if not len(rest):
             return self._cells(columns, data), []
+        if not self._framed and _has_frame(data, starts[rest], lengths[rest]).any():
+            self._framed = True
+            return self.decode(data, starts, lengths)
         decoded, faults = self._structs.decode(data, starts[rest], lengths[rest])
         faults = [replace(fault, rows=rest[fault.rows]) for fault in faults]
         self._learn(data, starts, lengths, rest, faults)
@@ -43,6 +51,12 @@ class JsonFormat:
                 buffers.append(cells.data)
         data = np.concatenate(buffers) if len(buffers) > 1 else data
         return self._cells(columns, data), faults
+
+    def decode_values(
+        self, data: Array, starts: Array, lengths: Array
+    ) -> tuple[dict[Steps, list[Any]], list[Fault]]:
+        """As `decode`, in plain Python values, so that a path may end at a list or an object."""
+        return self._structs.decode_values(data, *_unframed(data, starts, lengths))
 
     def _cells(self, columns: tuple[Array, Array, Array], data: Array) -> dict[Steps, Cells]:
         kinds, words, sizes = columns
@@ -74,3 +88,17 @@ class JsonFormat:
             return
         if layout.usable:
             self._layouts[MAX_LAYOUTS - 1 :] = [layout]
+
+
+def _has_frame(data: Array, starts: Array, lengths: Array) -> Array:
+    """Framed Avro and Protobuf keep their frames, by which they are told from broken JSON."""
+    framed = lengths > FRAME_BYTES
+    at = starts[framed]
+    first = data[at + FRAME_BYTES]
+    framed[framed.copy()] = (data[at] == 0) & ((first == ord("{")) | (first == ord("[")))
+    return framed
+
+
+def _unframed(data: Array, starts: Array, lengths: Array) -> tuple[Array, Array]:
+    skipped = FRAME_BYTES * _has_frame(data, starts, lengths)
+    return starts + skipped, lengths - skipped

@@ -7,8 +7,9 @@ no value spans two payloads, and as many values as payloads means one each.
 """
 
 import json
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -25,6 +26,8 @@ Steps = tuple[str, ...]
 
 CHUNK_ROWS = 2048  # the structs of a chunk stay in the processor's cache
 _FAILURES = (ValueError, RecursionError)  # msgspec's errors and UnicodeDecodeError are ValueErrors
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_BINARY = "binary data, not JSON. It looks like Avro or Protobuf: set `format` to `avro` or `protobuf`"
 
 
 class _Shape:
@@ -79,10 +82,22 @@ class StructDecoder:
         self._shape = _Shape(self._paths) if _Shape.fits(self._paths) else None
         self._decoder = msgspec.json.Decoder(self._shape.type if self._shape else Any)
         self._empty = self._shape.empty if self._shape else None
-        self._takes_arrays = any(path[0].isdecimal() for path in self._paths)
+        self._takes_arrays = any(not path or path[0].isdecimal() for path in self._paths)
 
     def decode(self, data: Array, starts: Array, lengths: Array) -> tuple[dict[Steps, Cells], list[Fault]]:
         packers = {path: Packer() for path in self._paths}
+        faults = self._decode_into(packers, data, starts, lengths)
+        return {path: packer.cells() for path, packer in packers.items()}, faults
+
+    def decode_values(
+        self, data: Array, starts: Array, lengths: Array
+    ) -> tuple[dict[Steps, list[Any]], list[Fault]]:
+        values: dict[Steps, list[Any]] = {path: [] for path in self._paths}
+        return values, self._decode_into(values, data, starts, lengths)
+
+    def _decode_into(
+        self, columns: Mapping[Steps, Packer | list[Any]], data: Array, starts: Array, lengths: Array
+    ) -> list[Fault]:
         failed: dict[str, list[int]] = defaultdict(list)
         for first in range(0, len(starts), CHUNK_ROWS):
             chunk = slice(first, first + CHUNK_ROWS)
@@ -96,9 +111,8 @@ class StructDecoder:
                     if cause:
                         failed[cause].append(first + row)
             for path, column in self._columns(rows):
-                packers[path].extend(column)
-        faults = [Fault(Reason.MALFORMED, np.array(rows), cause) for cause, rows in failed.items()]
-        return {path: packer.cells() for path, packer in packers.items()}, faults
+                columns[path].extend(column)
+        return [Fault(Reason.MALFORMED, np.array(rows), cause) for cause, rows in failed.items()]
 
     def _columns(self, rows: list[Any]) -> Iterator[tuple[Steps, list[Any]]]:
         if self._shape:
@@ -135,9 +149,9 @@ class StructDecoder:
         except RecursionError:
             return self._empty, "the JSON is nested too deeply"
         except UnicodeDecodeError:
-            return self._empty, "binary data, not JSON"
+            return self._empty, _BINARY
         except ValueError:
-            return self._empty, "not valid JSON"
+            return self._empty, _BINARY if _CONTROL_BYTE.search(payload) else "not valid JSON"
         if type(value) is not dict and not (self._takes_arrays and type(value) is list):
             return self._empty, "JSON, but not an object"
         return self._shape.from_plain(value) if self._shape else value, ""
