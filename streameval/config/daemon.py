@@ -1,10 +1,11 @@
 """The whole config file: the cluster, the listener and the monitors."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, FilePath, SecretStr, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from streameval.config.connection import KafkaOptions
 from streameval.config.formats import SchemaRegistryConfig
 from streameval.config.monitor import MonitorConfig
 from streameval.config.values import Address, OneOrMore, Section
@@ -14,31 +15,6 @@ DEFAULT_LISTEN = "127.0.0.1:10075"
 
 def _split_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
-
-
-class KafkaOptions(Section):
-    """Connection settings, under kafka-python's names."""
-
-    api_version: tuple[int, ...] | None = Field(None, min_length=2, max_length=3)
-    client_id: str = "streameval"
-    request_timeout_ms: int = Field(15_000, ge=1000)
-    security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
-    sasl_plain_username: str | None = None
-    sasl_plain_password: SecretStr | None = None
-    ssl_cafile: FilePath | None = None
-    ssl_certfile: FilePath | None = None
-    ssl_keyfile: FilePath | None = None
-    ssl_crlfile: FilePath | None = None
-    ssl_password: SecretStr | None = None
-    ssl_check_hostname: bool = True
-
-    def for_client(self) -> dict[str, Any]:
-        return {
-            name: value.get_secret_value() if isinstance(value, SecretStr) else value
-            for name, value in self
-            if value is not None
-        }
 
 
 class KafkaConfig(Section):

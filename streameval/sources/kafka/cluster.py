@@ -29,7 +29,7 @@ class TopicInfo:
 
 class Cluster:
     def __init__(self, config: KafkaConfig) -> None:
-        self.wire = Wire(config.options.for_client())
+        self.wire = Wire(config.options)
         self.bootstrap = [parse_address(broker) for broker in config.brokers]
         self._brokers: list[Address] = []
         self.id: str | None = None

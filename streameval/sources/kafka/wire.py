@@ -12,6 +12,7 @@ import socket
 import ssl
 import time
 from collections.abc import Callable, Coroutine
+from enum import Enum, auto
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,23 +24,42 @@ from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.protocol.broker_version_data import BrokerVersionData
 from kafka.protocol.parser import KafkaProtocol
 
+from streameval.config.connection import KafkaOptions
+
 Address = tuple[str, int]
 T = TypeVar("T")
 
 CONNECT_SECONDS = 10
 MAX_RESPONSE_BYTES = 128 << 20
+_TLS_ALERT = b"\x15\x03"
 _SOCKET_OPTIONS = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1), (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)]
 
 # Its logs can hold payloads and passwords. Failures reach ours as exceptions.
 logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
 
 
+class Stage(Enum):
+    """How far a connection has come."""
+
+    TCP = auto()
+    TLS = auto()
+    GREETING = auto()  # API versions, then SASL
+    FIRST_REQUEST = auto()
+    IN_USE = auto()
+
+
 class BrokerError(Exception):
     """A request got no answer."""
 
-    def __init__(self, address: Address, cause: BaseException) -> None:
+    def __init__(self, address: Address, cause: BaseException, stage: Stage, options: KafkaOptions) -> None:
+        if cause.args and isinstance(cause.args[0], OSError):  # the library wraps the socket's errors
+            cause = cause.args[0]
         super().__init__(f"{address[0]}:{address[1]}: {cause}")
-        self.address, self.cause = address, cause
+        self.address, self.cause, self.stage, self.options = address, cause, stage, options
+
+
+class UnexpectedTlsError(ConnectionError):
+    """A request in the clear was answered in TLS."""
 
 
 class _Frame:
@@ -80,6 +100,8 @@ class _Frames(KafkaProtocol):  # type: ignore[misc]
                     self._target = self._unfilled = self._size
                 elif 4 <= (size := int.from_bytes(self._size)) <= MAX_RESPONSE_BYTES:
                     self._target = self._unfilled = np.empty(size, np.uint8).data
+                elif self._size[:2] == _TLS_ALERT:
+                    raise UnexpectedTlsError
                 else:
                     raise ConnectionError("the answer is not in Kafka's protocol")
         except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
@@ -96,47 +118,56 @@ class _Frames(KafkaProtocol):  # type: ignore[misc]
 
 
 class Wire:
-    def __init__(self, options: dict[str, Any]) -> None:
-        self._options: dict[str, Any] = options
+    def __init__(self, options: KafkaOptions) -> None:
+        self._options = options
         self._net = NetworkSelector(slow_task_threshold_secs=0)
         self._connections: dict[Address, Any] = {}
         self._finished: list[Any] = []
 
     async def request(self, address: Address, request: Any) -> Any:
+        connection, stage = self._connections.get(address), Stage.IN_USE
+        if connection is None or connection.closed:
+            connection = self._connections[address] = await self._connect(address)
+            stage = Stage.FIRST_REQUEST
         try:
-            connection = self._connections.get(address)
-            if connection is None or connection.closed:
-                connection = self._connections[address] = await self._connect(address)
             while connection.paused and not connection.closed:  # the broker is enforcing a quota
                 await self.sleep(0.01)
             return await connection.send_request(request)
         except (errors.KafkaError, OSError) as error:
-            raise BrokerError(address, error) from None
+            raise BrokerError(address, error, stage, self._options) from None
 
     async def _connect(self, address: Address) -> Any:
-        deadline = time.monotonic() + CONNECT_SECONDS
-        options = self._options
-        sock = await create_connection(self._net, *address, _SOCKET_OPTIONS, timeout_at=deadline)
-        if options["security_protocol"].endswith("SSL"):
-            transport = KafkaSSLTransport(self._net, sock, host=address[0], **options)
-        else:
-            transport = KafkaTCPTransport(self._net, sock, host=address[0])
+        deadline, stage = time.monotonic() + CONNECT_SECONDS, Stage.TCP
         try:
-            await self._shake_hands(transport._sock, deadline)
-        except BaseException:
-            transport.close()
-            raise
+            options = self._options.for_client()  # each time, as passwords and certificates get renewed
+            sock = await create_connection(self._net, *address, _SOCKET_OPTIONS, timeout_at=deadline)
+            if self._options.uses_tls:
+                stage = Stage.TLS
+                transport = KafkaSSLTransport(self._net, sock, host=address[0], **options)
+            else:
+                transport = KafkaTCPTransport(self._net, sock, host=address[0])
+            try:
+                await self._shake_hands(transport._sock, deadline)
+            except BaseException:
+                transport.close()
+                raise
+            stage = Stage.GREETING
+            connection = await self._greet(address, transport, options, deadline)
+        except (errors.KafkaError, OSError, ValueError) as error:  # the last from a file, or from SCRAM
+            raise BrokerError(address, error, stage, self._options) from None
+        if (rival := self._connections.get(address)) and not rival.closed:
+            connection.close()
+            return rival
+        return connection
+
+    async def _greet(self, address: Address, transport: Any, options: dict[str, Any], deadline: float) -> Any:
         version = options.get("api_version")
         connection = KafkaConnection(self._net, address, version and BrokerVersionData(version), **options)
         connection.connection_made(transport)
         connection.parser = frames = _Frames(transport._sock, **options)
         transport._sock_recv = frames.receive
         await connection.initialize(timeout_at=deadline)
-        await connection
-        if (rival := self._connections.get(address)) and not rival.closed:
-            connection.close()
-            return rival
-        return connection
+        return await connection
 
     async def _shake_hands(self, sock: socket.socket, deadline: float) -> None:
         """The library's own TLS handshake has no deadline."""
