@@ -33,7 +33,7 @@ class Daemon:
         reuse_freed_memory()
         self._directory = StateDirectory(config.state_dir)
         self.workers = [
-            Worker(config.kafka, monitor, self._directory.store(monitor.name, meaning(monitor)))
+            Worker(config, monitor, self._directory.store(monitor.name, meaning(monitor)))
             for monitor in config.monitors
         ]
         self.server = Server(config.listen, Routes(self), config.tls)
@@ -56,6 +56,7 @@ class Daemon:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self._stop.set())
         gc.freeze()  # or every full collection walks through Numba's million objects
+        threading.stack_size(16 << 20)  # on Python 3.13, deeply nested JSON overflows 2 MB, a common default
         threads = [threading.Thread(target=self._work, args=[worker]) for worker in self.workers]
         for thread in threads:
             thread.start()

@@ -1,13 +1,12 @@
 """Record batches that a healthy broker writes rarely or never, built byte by byte."""
 
 import gzip
-import struct
 
 import pytest
-from crc32c import crc32c
 from kafka.record import MemoryRecords
 
-from tests.support.driver import NOW_MS, Event, record_body, unpack_fetch, varint
+from tests.support.driver import NOW_MS, Event, unpack_fetch
+from tests.support.record_batches import encode_records, frame
 
 GZIP, TRANSACTIONAL, CONTROL = 0x01, 0x10, 0x30
 
@@ -17,18 +16,13 @@ def event(offset: int) -> Event:
 
 
 def records(base: int, offsets: list[int]) -> bytes:
-    bodies = [
-        b"\0" + varint(-one) + varint(one - base) + b"".join(record_body(event(one))) for one in offsets
-    ]
-    return b"".join(varint(len(body)) + body for body in bodies)
+    return encode_records(base, map(event, offsets))
 
 
 def batch(base, last, offsets=None, attributes=0, producer=-1, body=None, count=None) -> bytes:
     offsets = range(base, last + 1) if offsets is None else offsets
     count = len(offsets) if count is None else count
-    checked = struct.pack(">hiqqqhii", attributes, last - base, NOW_MS, NOW_MS, producer, 0, 0, count)
-    checked += records(base, offsets) if body is None else body
-    return struct.pack(">qiibI", base, len(checked) + 9, 0, 2, crc32c(checked)) + checked
+    return frame(base, last, count, records(base, offsets) if body is None else body, attributes, producer)
 
 
 def events(*offsets: int) -> list[Event]:

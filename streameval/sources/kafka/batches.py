@@ -18,6 +18,7 @@ from streameval.events.varint import read_span, read_varint
 from streameval.sources.kafka.compression import decompress_into
 
 MAX_BATCH_BYTES = 64 << 20  # once decompressed
+MAX_EVENT_BYTES = 16 << 20  # parsing one can take 30 times its size
 YIELD_BYTES = 4 << 20
 HEADER_BYTES = 61
 MIN_RECORD_BYTES = 7
@@ -31,7 +32,7 @@ CODEC_BITS, LOG_APPEND_TIME, TRANSACTIONAL, CONTROL = 0x7, 0x8, 0x10, 0x20
 
 @dataclass(frozen=True)
 class Unreadable:
-    """A batch that had to be passed over."""
+    """A batch, or one record of it, that had to be passed over."""
 
     topic: str
     partition: int
@@ -74,8 +75,7 @@ class Unpacker:
     """Lays the records of many batches side by side in one reused arena, and indexes them."""
 
     def __init__(self) -> None:
-        # Untouched pages take no memory.
-        self._arena = np.empty(YIELD_BYTES + MAX_BATCH_BYTES + SLACK_BYTES, np.uint8)
+        self._arena = _new_arena()
 
     def unpack(self, topic: str, fetches: Sequence[Fetched]) -> Iterator[Records | Unreadable]:
         """Each `Records` is valid until the next item is asked for."""
@@ -110,10 +110,28 @@ class Unpacker:
         columns = np.empty((8, min(table[:, COUNT].clip(0).sum(), size // MIN_RECORD_BYTES)), np.int64)
         broken = np.zeros(len(table), np.bool_)
         count = _split_records(self._arena[:size], table, columns, broken)
+        data, columns = self._arena[: size + SLACK_BYTES], columns[:, :count]
         for batch in table[broken]:
             yield _unreadable(topic, batch, "its records are damaged, or take more than 64 MB decompressed")
-        if count:
-            yield Records(topic, self._arena[: size + SLACK_BYTES], *columns[:, :count])
+        if size > MAX_EVENT_BYTES:
+            columns = yield from _without_huge_events(topic, data, columns)
+        if size > MAX_EVENT_BYTES or broken.any():  # a refused bomb has touched every page
+            self._arena = _new_arena()
+        if columns.size:
+            yield Records(topic, data, *columns)
+
+
+def _new_arena() -> Array:
+    """Its pages take no memory until they are touched."""
+    return np.empty(YIELD_BYTES + MAX_BATCH_BYTES + SLACK_BYTES, np.uint8)
+
+
+def _without_huge_events(topic: str, data: Array, columns: Array) -> Generator[Unreadable, None, Array]:
+    records = Records(topic, data, *columns)
+    huge = records.ends - records.key_starts > MAX_EVENT_BYTES
+    for partition, offset in zip(records.partitions[huge], records.offsets[huge], strict=True):
+        yield Unreadable(topic, int(partition), int(offset), 1, "that one event takes more than 16 MB")
+    return columns.compress(~huge, axis=1)
 
 
 def _sound_batches(topic: str, fetched: Fetched) -> Generator[Unreadable, None, Array]:
