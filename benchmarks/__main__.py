@@ -10,7 +10,7 @@ from benchmarks.harness.bench import Bench
 from benchmarks.harness.measure import BenchmarkError
 from benchmarks.harness.report import print_machine
 from benchmarks.harness.topics import Topics
-from benchmarks.scenarios import drops, join, join_scale, memory, pairs, quiet, scores
+from benchmarks.scenarios import drops, evaluate, formats, join, join_scale, memory, pairs, quiet, scores
 from tests.support.apache_kafka import ApacheKafka
 
 ON_KAFKA = {
@@ -20,9 +20,11 @@ ON_KAFKA = {
     "join": join,
     "join-scale": join_scale,
     "scores": scores,
+    "formats": formats,
 }
 SIMULATED = {"drops": drops}
-SCENARIOS = ON_KAFKA | SIMULATED
+ON_FILES = {"evaluate": evaluate}
+SCENARIOS = ON_KAFKA | SIMULATED | ON_FILES
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -73,6 +75,8 @@ def main() -> None:
     for name in names:
         if name in SIMULATED:
             SIMULATED[name].run(arguments.seed)
+        elif name in ON_FILES:
+            ON_FILES[name].run(arguments.events, arguments.repeat, arguments.seed)
 
 
 if __name__ == "__main__":

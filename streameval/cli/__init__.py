@@ -11,14 +11,15 @@ from streameval.errors import ExpectedError
 
 
 def main() -> None:
-    # Imports take a second, and a signal during them is as clean a stop as any.
+    # A signal is how a daemon stops, even during its imports. Any other command it leaves unfinished.
+    serving = sys.argv[1:2] in (["run"], ["demo"])
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: sys.exit(0))
+        signal.signal(number, lambda caught, _: sys.exit(0 if serving else 128 + caught))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and nothing here uses them
 
     import typer
 
-    from streameval.cli import demo, run
+    from streameval.cli import check, demo, evaluate, init, run
 
     def show_version(asked: bool) -> None:
         if asked:
@@ -31,7 +32,7 @@ def main() -> None:
     app = typer.Typer(
         callback=options, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True
     )
-    for command in (run.run, demo.demo):
+    for command in (run.run, demo.demo, evaluate.evaluate, check.check, init.init):
         app.command()(command)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("streameval").setLevel(logging.INFO)

@@ -1,0 +1,1 @@
+"""A monitor run over files, on the clock of their own events."""

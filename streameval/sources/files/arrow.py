@@ -1,0 +1,54 @@
+"""Arrow arrays as cells. Text is not copied."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from streameval.core.columns import Array
+from streameval.events.cells import FLOAT, MISSING, NOT_A_NUMBER, Cells
+
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def cells_of_array(array: Any) -> Cells:
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    if pa.types.is_date(array.type):
+        array = array.cast(pa.timestamp("ms"))
+    if pa.types.is_timestamp(array.type):
+        cells = cells_of_floats(_values(array, np.int64) / _PER_SECOND[array.type.unit])
+    elif pa.types.is_floating(array.type):
+        cells = cells_of_floats(_values(array.cast(pa.float64()), np.float64).copy())
+    else:  # integers too, whose digits are exact at any size
+        cells = _text_cells(array if array.type in (pa.string(), pa.binary()) else array.cast(pa.string()))
+    if array.null_count:
+        nulls = _values(array.is_null().cast(pa.uint8()), np.bool_)
+        cells.kinds[nulls], cells.words[nulls], cells.lengths[nulls] = MISSING, 0, 0
+    return cells
+
+
+def cells_of_floats(numbers: Array) -> Cells:
+    empty = Cells.missing(len(numbers))
+    kinds = np.where(np.isnan(numbers), np.uint8(NOT_A_NUMBER), np.uint8(FLOAT))
+    return Cells(kinds, numbers.view(np.int64), empty.lengths, empty.data)
+
+
+def holds(array: Any, character: str) -> bool:
+    """Whether a text array may have this character anywhere: far cheaper than matching each value."""
+    return bool((_bytes(array) == ord(character)).any())
+
+
+def _values(array: Any, dtype: Any, more: int = 0) -> Array:
+    # Not `to_numpy`, which imports pandas where that is installed.
+    return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array) + more)[array.offset :]
+
+
+def _bytes(array: Any) -> Array:
+    # Read-only arrays are another type to Numba, and would have every kernel compiled again.
+    return np.require(np.frombuffer(array.buffers()[2] or b"", np.uint8), requirements="W")
+
+
+def _text_cells(array: Any) -> Cells:
+    edges = _values(array, np.int32, more=1).astype(np.int64)
+    return Cells.of_spans(_bytes(array), edges[:-1], np.diff(edges))
