@@ -6,11 +6,14 @@ import platform
 import signal
 import threading
 from collections.abc import Callable
+from functools import partial
 
-from streameval.config import Config
+from streameval.config import Config, MonitorConfig
+from streameval.errors import ExpectedError
 from streameval.notices import log
 from streameval.outputs.routes import Routes
 from streameval.outputs.server import Server
+from streameval.scale_out.replica import Replica
 from streameval.state.local import StateDirectory
 from streameval.state.meaning import meaning
 from streameval.status import Status
@@ -31,14 +34,18 @@ def reuse_freed_memory() -> None:
 class Daemon:
     def __init__(self, config: Config) -> None:
         reuse_freed_memory()
-        self._directory = StateDirectory(config.state_dir)
-        self.workers = [
-            Worker(config, monitor, self._directory.store(monitor.name, meaning(monitor)))
-            for monitor in config.monitors
-        ]
+        self._directory = None if config.kafka.scale_out else StateDirectory(config.state_dir)
+        self.workers = [self._worker_for(config, monitor) for monitor in config.monitors]
         self.server = Server(config.listen, Routes(self), config.tls)
         self._stop = threading.Event()
         self._crashed = False
+        self._error: ExpectedError | None = None
+
+    def _worker_for(self, config: Config, monitor: MonitorConfig) -> Worker | Replica:
+        make_worker = partial(Worker, config, monitor)
+        if self._directory:
+            return make_worker(self._directory.store(monitor.name, meaning(monitor)))
+        return Replica(config.kafka, monitor, make_worker)
 
     @property
     def healthy(self) -> bool:
@@ -69,12 +76,18 @@ class Daemon:
             self._stop.set()
             for thread in threads:
                 thread.join()
-            self._directory.close()
+            if self._directory:
+                self._directory.close()
+        if self._error:
+            raise self._error
         return int(self._crashed)
 
-    def _work(self, worker: Worker) -> None:
+    def _work(self, worker: Worker | Replica) -> None:
         try:
             worker.run(self._stop)
+        except ExpectedError as error:
+            self._error = error
+            self._stop.set()
         except Exception:
             # Frozen figures would look healthy, so the whole process goes.
             log.exception("%s: stopping after an internal error", worker.config.name)

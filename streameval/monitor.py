@@ -19,12 +19,13 @@ from streameval.durations import DAY_MS, MINUTE_MS
 from streameval.events.batch import Fault, RawBatch, Reason
 from streameval.events.normaliser import Normaliser
 from streameval.events.selection import MAX_AHEAD_MS
+from streameval.share import WHOLE, Share
 
 JOIN_SWEEP_MS = 10 * MINUTE_MS  # looking through every remembered id for names in use is not free
 
 
 class Monitor:
-    def __init__(self, config: MonitorConfig) -> None:
+    def __init__(self, config: MonitorConfig, share: Share = WHOLE) -> None:
         self.config = config
         self.models: Vocabulary[tuple[str, str]] = Vocabulary(config.limits.models)
         self.classes: Vocabulary[str] = Vocabulary(config.limits.classes)
@@ -33,7 +34,7 @@ class Monitor:
         tallier.thresholds = {code: (value, NEVER) for code, value in enumerate(between_edges)}
         self.threshold_codes = len(between_edges)
         self.counts = Counts(config.window_specs, tallier, corrections=bool(config.labels))
-        self.normaliser = Normaliser(config, self.models, self.classes)
+        self.normaliser = Normaliser(config, self.models, self.classes, share)
         self.slices = self.normaliser.predictions.slices
         self.joiner = self._joiner()
         self.events = 0
@@ -87,6 +88,9 @@ class Monitor:
         self.events += batch.records
         for fault in events.faults:
             self.rejected[fault.reason] += len(fault.rows)
+            if fault.reason == Reason.WRONG_PARTITION:  # what is left is only a part, so ratios are withheld
+                times = np.full(len(fault.rows), now_ms)
+                self.counts.add_labels(times, fault.rows, np.zeros(len(times), np.bool_), now_ms)
         return events.faults
 
     def _note_history(self, events: Columns) -> None:

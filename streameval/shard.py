@@ -7,6 +7,7 @@ from streameval.config import MonitorConfig
 from streameval.durations import now_ms
 from streameval.monitor import Monitor
 from streameval.notices import Notices
+from streameval.share import WHOLE, Share
 from streameval.state.checkpoint import Checkpoints
 from streameval.state.counts import Json
 from streameval.state.store import DamagedError, Store
@@ -15,7 +16,15 @@ CHECKPOINT_SECONDS = 5.0
 
 
 class Shard:
-    def __init__(self, config: MonitorConfig, store: Store, notices: Notices) -> None:
+    def __init__(
+        self,
+        config: MonitorConfig,
+        store: Store,
+        notices: Notices,
+        share: Share = WHOLE,
+        every_seconds: float = CHECKPOINT_SECONDS,
+    ) -> None:
+        self._share, self._every_seconds = share, every_seconds
         self._config, self.store, self._notices = config, store, notices
         self.lock = threading.Lock()  # guards the monitor, which only the worker adds to
         self.checkpoint_ms: int | None = None
@@ -24,12 +33,12 @@ class Shard:
         self._start_empty()
 
     def _start_empty(self) -> None:
-        self.monitor = Monitor(self._config)
+        self.monitor = Monitor(self._config, self._share)
         self._checkpoints = Checkpoints(self.monitor, self.store)
 
     def load(self) -> Json | None:
         """Where the source stood at the last checkpoint, if there is a sound one."""
-        monitor = Monitor(self._config)
+        monitor = Monitor(self._config, self._share)
         checkpoints = Checkpoints(monitor, self.store)
         try:
             source = checkpoints.load()
@@ -50,7 +59,7 @@ class Shard:
     @property
     def checkpoint_due(self) -> bool:
         overdue = self._checkpoints.overdue and not self._failing
-        return overdue or time.monotonic() >= self._tried_at + CHECKPOINT_SECONDS
+        return overdue or time.monotonic() >= self._tried_at + self._every_seconds
 
     def checkpoint(self, source: Json) -> None:
         with self.lock:

@@ -27,3 +27,4 @@ class Status:
     problem: str | None  # why Kafka is not being read
     notices: Notices
     rejections: dict[str, tuple[Rejection, ...]] = field(default_factory=dict)  # the last few, by reason
+    shards: dict[int, Health] = field(default_factory=dict)  # in a group, the parts that `health` pools

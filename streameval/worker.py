@@ -13,7 +13,8 @@ from streameval.events.rows import RowMaker
 from streameval.health import alert_settings, counting_health, reading_health
 from streameval.notices import Notices
 from streameval.rejections import RecentRejections, Rejection
-from streameval.shard import Shard
+from streameval.shard import CHECKPOINT_SECONDS, Shard
+from streameval.share import WHOLE, Share
 from streameval.sources.kafka.batches import Unreadable
 from streameval.sources.kafka.partitions import OtherClusterError
 from streameval.sources.kafka.reader import Reader
@@ -25,14 +26,16 @@ STALLED_SECONDS = 120.0
 
 
 class Worker:
-    def __init__(self, kafka: KafkaConfig, config: MonitorConfig, store: Store) -> None:
+    def __init__(self, kafka: KafkaConfig, config: MonitorConfig, store: Store, share: Share = WHOLE) -> None:
         self.config = config
         self.ready = False
-        self._kafka = kafka
-        self._notices = Notices(config.name)
+        self._kafka, self._share = kafka, share
+        self._notices = Notices(f"{config.name}, shard {share.shard}" if kafka.scale_out else config.name)
         self._rejections = RecentRejections()
         self._diagnoses = Diagnoses(self._notices)
-        self._shard = Shard(config, store, self._notices)
+        # In a group a checkpoint also proves that the shard is still ours, so several must fit in a session.
+        often_seconds = kafka.options.session_timeout_ms / 4000 if kafka.scale_out else CHECKPOINT_SECONDS
+        self._shard = Shard(config, store, self._notices, share, min(CHECKPOINT_SECONDS, often_seconds))
         source = self._shard.load()
         paths = self._shard.monitor.normaliser.paths
         self._decoders = {
@@ -49,7 +52,12 @@ class Worker:
         # Whatever is read ahead of the slowest partition must be remembered that much longer.
         max_lead_ms = max(SECOND_MS, labels.wait_ms // 10) if labels else None
         self._reader = Reader(
-            self._kafka, self.config.topics, lambda: now_ms() - lookback_ms, self._notices, max_lead_ms
+            self._kafka,
+            self.config.topics,
+            lambda: now_ms() - lookback_ms,
+            self._notices,
+            max_lead_ms,
+            self._share,
         )
         self._reading, self._problem, self._gaps = reading_health(self._reader), self._reader.problem, 0
 
@@ -61,10 +69,13 @@ class Worker:
         try:
             while not stop.is_set():
                 self._turn()
-            self._shard.checkpoint(self._reader.partitions.save())
+            self.checkpoint()
         finally:
             self._reader.close()
             self._shard.store.close()
+
+    def checkpoint(self) -> None:
+        self._shard.checkpoint(self._reader.partitions.save())
 
     def _turn(self) -> None:
         try:
@@ -74,14 +85,14 @@ class Worker:
                 else:
                     self._skip(item)
         except OtherClusterError:
-            self._shard.checkpoint(self._reader.partitions.save())
+            self.checkpoint()
             self._shard.set_aside("other-cluster", "was made from another Kafka cluster")
             self._reader.close()
             self._start_reading()
             self.ready = False
         self._note_progress()
         if self._shard.checkpoint_due:
-            self._shard.checkpoint(self._reader.partitions.save())
+            self.checkpoint()
         if self._turned_at >= self._chores_at + CHORE_SECONDS:
             self._chores()
 

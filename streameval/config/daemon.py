@@ -22,7 +22,18 @@ class KafkaConfig(Section):
     """One address, or a list."""
     group: str = Field("streameval", min_length=1)
     """Progress is committed to GROUP.MONITOR for lag tools, and never read back."""
+    scale_out: bool = False
+    """Share the partitions among the replicas that have this `group`, and keep checkpoints in Kafka."""
     options: KafkaOptions = KafkaOptions()
+
+    def for_client(self) -> dict[str, Any]:
+        """Keyword arguments for kafka-python's own consumer, producer and admin client."""
+        quiet = {
+            "metrics_enabled": False,
+            "allow_auto_create_topics": False,
+            "reconnect_backoff_max_ms": 2000,
+        }
+        return self.options.for_client() | quiet | {"bootstrap_servers": self.brokers, "bootstrap_timeout_ms": 10_000}
 
 
 class TlsConfig(Section):
@@ -57,4 +68,14 @@ class Config(Section):
                     key = "protobuf" if topic == monitor.topic else "labels.protobuf"
                     other = f" or `{key}`" if name == "protobuf" else ""
                     raise ValueError(f"the {name} topic {topic} needs `schema_registry`{other}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_scale_out(self) -> Self:
+        counted = [spec.name for monitor in self.monitors for spec in monitor.window_specs if spec.size]
+        if self.kafka.scale_out and counted:
+            raise ValueError(
+                f"the window {counted[0]} cannot be used with `kafka.scale_out`: no replica knows which "
+                "pairs are the newest of all. Use a time window, or give this monitor a daemon of its own"
+            )
         return self

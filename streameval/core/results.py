@@ -61,7 +61,7 @@ def _withheld(snapshot: Snapshot, sums: Sums, model: int) -> str | None:
         if rejected := sums.total(source, Kind.REJECTED):
             accepted = Confusion(sums.cells(source, Kind.CONFUSION), snapshot.binary).total
             if rejected > MAX_REJECTED_SHARE * (accepted + rejected):
-                return "more than 5% of the window's events were rejected for their class or score"
+                return "more than 5% of the window's events were rejected for their class, score or partition"
     return None
 
 
@@ -72,6 +72,7 @@ def _add_counted(result: Result, snapshot: Snapshot, sums: Sums, model: int) -> 
     )
     result.figures = {
         "window_pairs": sums.total(model, Kind.PAIRS) if snapshot.weighted else confusion.total,
+        "window_withheld": int(bool(result.withheld)),
         "window_coverage": snapshot.coverage.get(result.window),
     }
     result.figures |= _unless(result.withheld, confusion.figures())

@@ -24,6 +24,7 @@ class Reason(StrEnum):
     BAD_MODEL = "bad_model"
     BAD_TIMESTAMP = "bad_timestamp"
     FUTURE_TIMESTAMP = "future_timestamp"
+    WRONG_PARTITION = "wrong_partition"
     CLASS_LIMIT = "class_limit"
     MODEL_LIMIT = "model_limit"
     ID_LIMIT = "id_limit"

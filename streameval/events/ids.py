@@ -40,6 +40,16 @@ def indexed_ids(cells: Cells, indexes: Array) -> Cells:
     return cells_of([b"%s:%d" % (stems[record], index) if usable[record] else None for record, index in rows])
 
 
+def id_texts(cells: Cells) -> Cells:
+    """Ids as a producer would write them in a key. Other cells are empty."""
+    if len(rows := np.flatnonzero(cells.present & (cells.kinds < TEXT))):
+        spelt = cells_of([_text(cells.value(row)) for row in rows.tolist()])
+        words, lengths = cells.words.copy(), cells.lengths.copy()
+        words[rows], lengths[rows] = spelt.words + len(cells.data), spelt.lengths
+        return Cells.of_spans(np.concatenate([cells.data, spelt.data]), words, lengths)
+    return cells
+
+
 def _text(value: object) -> str | None:
     """pandas writes the id 42 as 42.0. From 2**53 on a float may stand for several ids, and is refused."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1 << 53:

@@ -13,10 +13,12 @@ from streameval.events.batch import Fault, RawBatch, Reason, Side
 from streameval.events.classes import ABSENT, OVER_LIMIT, UNKNOWN, ClassCoder
 from streameval.events.ids import id_hashes, indexed_ids
 from streameval.events.paths import has_star
+from streameval.events.placement import Placement
 from streameval.events.predictions import PredictionReader
 from streameval.events.rows import side_paths
 from streameval.events.selection import Selector
 from streameval.events.sieve import Sieve
+from streameval.share import WHOLE, Share
 
 
 @dataclass
@@ -31,13 +33,18 @@ class Normalised:
 
 class Normaliser:
     def __init__(
-        self, config: MonitorConfig, models: Vocabulary[tuple[str, str]], classes: Vocabulary[str]
+        self,
+        config: MonitorConfig,
+        models: Vocabulary[tuple[str, str]],
+        classes: Vocabulary[str],
+        share: Share = WHOLE,
     ) -> None:
         self._config = config
         self._fields = config.fields
         self.classes = ClassCoder(config, classes)
         self.predictions = PredictionReader(config, models, self.classes)
         self._selector = Selector(config.where, config.fields.timestamp, "predictions")
+        self._placement = Placement(share) if share.shards > 1 else None
         labels = config.labels
         self._label_fields = labels.fields if labels else config.fields
         self._label_selector = (
@@ -126,6 +133,9 @@ class Normaliser:
             "the event has no id (a text or a whole number), so it can never match. Is that the right field?"
         )
         sieve.reject(~usable, Reason.MISSING_ID, path, cause)
+        if placement := self._placement:
+            misplaced = placement.misplaced(batch.cells[path], sieve.good)
+            sieve.reject(misplaced, Reason.WRONG_PARTITION, path, placement.explain())
         if self._config.labels and self._config.labels.sample < 1:
             sieve.keep(more < self._config.labels.sample * (1 << 32))
         return Columns(id=first, id_more=more, row=np.arange(len(batch)))

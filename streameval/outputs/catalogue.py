@@ -50,6 +50,7 @@ METRICS = {
         recall="Recall of the positive class, or the macro average for multiclass.",
         f1="F1 of the positive class, or the macro average for multiclass.",
         window_pairs="Pairs in the window.",
+        window_withheld="1 while the window's ratios are withheld, so that none is made from its counts.",
         window_coverage="Share of a time window's length for which no history is missing; 1 when it is full.",
         weighted_precision="Precision averaged over classes by their support (multiclass).",
         weighted_recall="Recall averaged over classes by their support (multiclass).",
@@ -121,5 +122,11 @@ METRICS = {
     **_each((*MONITOR, "reason"), rejected_events_total="Events that could not be counted."),
     **_each((*MONITOR, "cause"), gaps_total="Times that Kafka could no longer supply unread records."),
     **_each((*MONITOR, "topic"), topic_readable="1 while the topic exists and may be read."),
+    **_each(
+        (*MONITOR, "group"),
+        shards="Shards that the group's replicas share.",
+        owned_shards="Shards in this replica's figures.",
+    ),
+    **_each((*MONITOR, "group", "shard"), shard_owned="1 for each shard in this replica's figures."),
     **_each(("version",), build_info="Always 1; the label is streameval's version."),
 }

@@ -12,7 +12,7 @@ from streameval.core.confusion import Figures
 from streameval.core.drops import watches
 from streameval.core.results import Result, prefixed, results, threshold_name
 from streameval.outputs.catalogue import METRICS, PREFIX
-from streameval.status import Histogram, Status
+from streameval.status import Health, Histogram, Status
 
 Sample = tuple[str, tuple[str, ...], float | Histogram]  # name, label values, value
 
@@ -34,13 +34,14 @@ class Collector:
 
 def _family(name: str, samples: list[tuple[tuple[str, ...], Any]]) -> Metric:
     metric = METRICS[name]
+    names = (*metric.labels, "shard")  # a sample without that value goes without the label
     if isinstance(samples[0][1], Histogram):
-        histogram = HistogramMetricFamily(PREFIX + name, metric.help, labels=metric.labels)
+        histogram = HistogramMetricFamily(PREFIX + name, metric.help, labels=names)
         for labels, value in samples:
             histogram.add_metric(labels, *value)
         return histogram
     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-    family = kind(PREFIX + name, metric.help, labels=metric.labels)
+    family = kind(PREFIX + name, metric.help, labels=names)
     for labels, value in samples:
         family.add_metric(labels, value)
     return family
@@ -84,9 +85,20 @@ def _samples(status: Status) -> Iterator[Sample]:
             "Is there a score in a class field, or an id in the model field? If not, raise `limits.series`.",
             every_seconds=3600,
         )
-    for name, value in (status.health | {"withheld_series": withheld}).items():
+    # Counters are given by shard: their sum would leap whenever a shard came or went.
+    by_shard = {name for health in status.shards.values() for name in health}
+    whole = {name: value for name, value in status.health.items() if name not in by_shard}
+    yield from _health(whole | {"withheld_series": withheld}, monitor)
+    for shard, health in status.shards.items():
+        yield from _health(health, monitor, str(shard))
+
+
+def _health(health: Health, monitor: str, *shard: str) -> Iterator[Sample]:
+    for name, value in health.items():
         series = value if isinstance(value, dict) else {(): value}
-        yield from ((name, (monitor, *labels), one) for labels, one in series.items() if one is not None)
+        yield from (
+            (name, (monitor, *labels, *shard), one) for labels, one in series.items() if one is not None
+        )
 
 
 def _is_quiet(sample: Sample, status: Status) -> bool:

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from streameval.core.columns import FOREVER, NEVER
 from streameval.notices import Notices
+from streameval.share import Share
 from streameval.sources.kafka.cluster import EARLIEST, LATEST, MAX_TIMESTAMP, Cluster, Place, TopicInfo
 from streameval.sources.kafka.diagnosis import explain_topic
 from streameval.sources.kafka.wire import Address
@@ -57,11 +58,17 @@ def by_leader(partitions: Iterable[Partition]) -> dict[Address, list[Partition]]
 
 class Partitions:
     def __init__(
-        self, cluster: Cluster, topics: Sequence[str], start_ms: Callable[[], int], notices: Notices
+        self,
+        cluster: Cluster,
+        topics: Sequence[str],
+        start_ms: Callable[[], int],
+        notices: Notices,
+        share: Share,
     ) -> None:
         """A partition without an offset is read from the time that `start_ms` gives."""
         self._cluster, self._start_ms, self._notices = cluster, start_ms, notices
-        self.topics = topics
+        self.topics, self._share = topics, share
+        self._described: set[str] = set()
         self.all: dict[Place, Partition] = {}
         self.problems: dict[str, str] = {}  # by topic
         self.gaps: Counter[str] = Counter()
@@ -89,7 +96,7 @@ class Partitions:
     def read_until_ms(self) -> int:
         if not all(map(self.readable, self.topics)):
             return NEVER
-        return min(one.read_until_ms for one in self.all.values())
+        return min((one.read_until_ms for one in self.all.values()), default=NEVER)
 
     def due(self, max_lead_ms: int | None) -> list[Partition]:
         """All but those too far ahead in time of the slowest one that has records to give."""
@@ -100,7 +107,7 @@ class Partitions:
         return [one for one in self.all.values() if one.read_until_ms <= bound and not one.fetching]
 
     def readable(self, topic: str) -> bool:
-        return topic not in self.problems and any(one.topic == topic for one in self.all.values())
+        return topic not in self.problems and topic in self._described
 
     def fail(self, topic: str, code: int) -> None:
         self.problems[topic] = explain_topic(topic, code)
@@ -118,6 +125,8 @@ class Partitions:
         for topic, info in described.items():
             if info.error:
                 self.fail(topic, info.error)
+            elif not any(map(self._share.holds, info.leaders)):
+                self.recover(topic)  # no fetch will
             self._update(topic, info)
 
     def _update(self, topic: str, info: TopicInfo) -> None:
@@ -131,8 +140,10 @@ class Partitions:
         for one in known:
             one.leader = None
         for number, leader in info.leaders.items():
-            one = self.all.setdefault((topic, number), Partition(topic, number))
-            one.topic_id, one.leader = info.id or one.topic_id, leader
+            self._described.add(topic)
+            if self._share.holds(number):
+                one = self.all.setdefault((topic, number), Partition(topic, number))
+                one.topic_id, one.leader = info.id or one.topic_id, leader
 
     def _gap(self, cause: str, message: str) -> None:
         self.gaps[cause] += 1

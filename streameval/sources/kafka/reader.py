@@ -16,6 +16,7 @@ from kafka.protocol.consumer import FetchRequest
 from streameval.config import KafkaConfig
 from streameval.events.batch import Records
 from streameval.notices import Notices
+from streameval.share import WHOLE, Share
 from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
 from streameval.sources.kafka.clock import SteadyClock
 from streameval.sources.kafka.cluster import READ_COMMITTED, Cluster
@@ -38,12 +39,13 @@ class Reader:
         start_ms: Callable[[], int],
         notices: Notices,
         max_lead_ms: int | None = None,
+        share: Share = WHOLE,
     ) -> None:
         """With `max_lead_ms`, a partition that far ahead of the slowest waits for it."""
         self._max_lead_ms = max_lead_ms
         self._clock = SteadyClock()
         self.cluster = Cluster(config)
-        self.partitions = Partitions(self.cluster, topics, start_ms, notices)
+        self.partitions = Partitions(self.cluster, topics, start_ms, notices, share)
         self._wire = self.cluster.wire
         self._notices = notices
         self._unpacker = Unpacker()

@@ -1,0 +1,101 @@
+"""The sum of several shards' snapshots. Each shard has its own codes for names, so sums go by name."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from streameval.core import keys
+from streameval.core.columns import FOREVER, NEVER, Array
+from streameval.core.keys import Kind
+from streameval.core.snapshot import Snapshot
+from streameval.core.tally import KEY, Tally
+
+Name = TypeVar("Name")
+Place = TypeVar("Place", str, int)
+
+
+def _translations(
+    names: Sequence[Mapping[int, Name]], size: int, first: int = 0
+) -> tuple[dict[int, Name], Array]:
+    """Common codes; and for each shard, the common code of each of its own, or -1."""
+    common: dict[Name, int] = {}
+    tables = np.full((len(names), size), -1)
+    for table, own in zip(tables, names, strict=True):
+        for code, name in own.items():
+            table[code] = common.setdefault(name, first + len(common))
+    return {code: name for name, code in common.items()}, tables
+
+
+def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
+    if len(snapshots) == 1:
+        return snapshots[0]
+    models, model_codes = _translations([one.models for one in snapshots], keys.ALL_LABELS + 1)
+    classes, class_codes = _translations([one.classes for one in snapshots], keys.OTHER + 1)
+    slices, slice_codes = _translations([one.slices for one in snapshots], keys.MAX_SLICE_CODES + 1, first=1)
+    own_thresholds = [
+        {code: value for value, code in one.thresholds.items() if code is not None} for one in snapshots
+    ]
+    thresholds, threshold_codes = _translations(own_thresholds, keys.OTHER + 1)
+    model_codes[:, keys.ALL_LABELS], class_codes[:, keys.OTHER], slice_codes[:, 0] = (
+        keys.ALL_LABELS,
+        keys.OTHER,
+        0,
+    )
+    # Shards each keep to the limits, but together they could pass what a key has room for.
+    model_codes[:, : keys.ALL_LABELS][model_codes[:, : keys.ALL_LABELS] >= keys.MAX_MODELS] = -1
+    class_codes[class_codes >= keys.MAX_CLASSES], slice_codes[slice_codes > keys.MAX_SLICE_CODES] = (
+        keys.OTHER,
+        -1,
+    )
+
+    def translated(shard: int, tally: Tally) -> Array:
+        old, table = tally.keys, tally.table.copy()
+        kind, first, second = keys.kind_of(old), keys.first_of(old), keys.second_of(old)
+        first = np.where(kind == Kind.THRESHOLDS, threshold_codes[shard, first], first)
+        if not snapshots[0].binary:
+            named = (kind <= Kind.SQUARES) & (keys.model_of(old) != keys.ALL_LABELS)
+            first, second = (np.where(named, class_codes[shard, code], code) for code in (first, second))
+        table[:, KEY] = (
+            model_codes[shard, keys.model_of(old)] << keys.MODEL_SHIFT
+            | kind << keys.KIND_SHIFT
+            | slice_codes[shard, keys.slice_of(old)] << keys.SLICE_SHIFT
+            | first << keys.FIRST_SHIFT
+            | second
+        )
+        return table.compress(table[:, KEY] >= 0, axis=0)
+
+    def summed(tallies: Iterable[Mapping[Place, Tally]]) -> dict[Place, Tally]:
+        tables = defaultdict(list)
+        for shard, own in enumerate(tallies):
+            for place, tally in own.items():
+                tables[place].append(translated(shard, tally))
+        return {place: Tally.of(np.concatenate(parts)) for place, parts in tables.items()}
+
+    spans_ms: dict[int, tuple[int, int]] = {}
+    for codes, one in zip(model_codes, snapshots, strict=True):
+        for model, (first_ms, last_ms) in one.spans_ms.items():
+            earliest, latest = spans_ms.get(codes.item(model), (FOREVER, NEVER))
+            spans_ms[codes.item(model)] = min(earliest, first_ms), max(latest, last_ms)
+    return replace(
+        snapshots[0],
+        models={code: name for code, name in models.items() if code < keys.MAX_MODELS},
+        classes=snapshots[0].classes if snapshots[0].binary else classes,
+        slices=slices,
+        thresholds=snapshots[0].thresholds | {value: code for code, value in thresholds.items()},
+        windows=summed(one.windows for one in snapshots),
+        coverage=_least([one.coverage for one in snapshots]),
+        slice_coverage={
+            name: _least([one.slice_coverage[name] for one in snapshots])
+            for name in snapshots[0].slice_coverage
+        },
+        history=dict(sorted(summed(one.history for one in snapshots).items())),
+        spans_ms=spans_ms,
+        refilling=any(one.refilling for one in snapshots),
+    )
+
+
+def _least(coverages: list[dict[str, float]]) -> dict[str, float]:
+    return {window: min(one[window] for one in coverages) for window in coverages[0]}

@@ -1,0 +1,86 @@
+"""
+Whether an id is in the shard that its partner will be in.
+
+A shard sees only its own partitions, so it cannot look for the partner. It can check that both topics put
+each id where one and the same producer's partitioner would.
+"""
+
+import zlib
+
+import numpy as np
+
+from streameval.core.columns import Array
+from streameval.core.jit import byte_at, inlined, kernel, load_bytes
+from streameval.events.cells import Cells
+from streameval.events.ids import id_texts
+from streameval.share import Share
+
+PARTITIONERS = ("murmur2 (Java, kafka-python)", "CRC-32 (librdkafka)", "FNV-1a (Sarama)")
+MURMUR2, CRC32, FNV1A = range(3)
+
+_WORD = 0xFFFFFFFF
+_CRC_TABLE = np.array([zlib.crc32(bytes([byte]), _WORD) ^ _WORD for byte in range(256)])
+
+
+class Placement:
+    """Holds both topics to the partitioner that has explained the most ids so far."""
+
+    def __init__(self, share: Share) -> None:
+        self._share = share
+        self._misses = np.zeros(len(PARTITIONERS), np.int64)
+
+    def misplaced(self, ids: Cells, wanted: Array) -> Array:
+        texts, leader = id_texts(ids), int(self._misses.argmin())
+        # One that has never been wrong, when the others have, needs no rivals.
+        if np.count_nonzero(self._misses) == len(PARTITIONERS) - 1:
+            missed = self._missed(texts, leader) & wanted
+            if not missed.any():
+                self._misses += np.count_nonzero(wanted) * (self._misses > 0) // 2
+                return missed
+        all_missed = np.array([self._missed(texts, one) & wanted for one in range(len(PARTITIONERS))])
+        self._misses += all_missed.sum(axis=1)
+        return np.asarray(all_missed[self._misses.argmin()])
+
+    def _missed(self, texts: Cells, partitioner: int) -> Array:
+        hashes = np.empty(len(texts), np.int64)
+        _hash_keys(texts.words, texts.lengths, texts.data, partitioner, _CRC_TABLE, hashes)
+        return np.asarray(hashes % self._share.shards != self._share.shard)
+
+    def explain(self) -> str:
+        return (
+            f"its id does not belong in this partition, by {PARTITIONERS[self._misses.argmin()]} as most ids "
+            "do, so its partner may be with another replica. Key both topics by the id as text, with the "
+            f"same partitioner and a multiple of {self._share.shards} partitions; or turn `scale_out` off"
+        )
+
+
+@inlined
+def _murmur2(data: Array, at: int, length: int) -> int:
+    factor, state, end = 0x5BD1E995, 0x9747B28C ^ length, at + length
+    while at + 4 <= end:
+        word = load_bytes(data, at, 4) * factor & _WORD
+        state, at = state * factor & _WORD ^ (word ^ word >> 24) * factor & _WORD, at + 4
+    if at < end:
+        state = (state ^ load_bytes(data, at, end - at)) * factor & _WORD
+    state = (state ^ state >> 13) * factor & _WORD
+    return (state ^ state >> 15) & 0x7FFFFFFF
+
+
+@kernel
+def _hash_keys(
+    starts: Array, lengths: Array, data: Array, partitioner: int, crc_table: Array, hashes: Array
+) -> None:
+    """What each producer takes modulo the number of partitions."""
+    for i in range(len(starts)):
+        if partitioner == MURMUR2:
+            hashes[i] = _murmur2(data, starts[i], lengths[i])
+        elif partitioner == CRC32:
+            state = _WORD
+            for at in range(starts[i], starts[i] + lengths[i]):
+                state = crc_table[(state ^ byte_at(data, at)) & 0xFF] ^ state >> 8
+            hashes[i] = state ^ _WORD
+        else:
+            state = 0x811C9DC5
+            for at in range(starts[i], starts[i] + lengths[i]):
+                state = (state ^ byte_at(data, at)) * 0x01000193 & _WORD
+            hashes[i] = abs(state << 32 >> 32)

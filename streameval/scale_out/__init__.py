@@ -1,0 +1,1 @@
+"""Replicas that share a monitor's partitions through a Kafka consumer group."""
