@@ -19,7 +19,10 @@ from streameval.config import Config, validate
 from streameval.daemon import Daemon
 from streameval.durations import SECOND_MS, now_ms
 from streameval.events.formats.json import LEARN_EVERY_ROWS
+from streameval.events.packing import cells_of
+from streameval.events.placement import Placement
 from streameval.notices import log
+from streameval.share import Share
 from streameval.sources.kafka.embedded import EmbeddedBroker
 
 EVENTS, LABELS = "events", "labels"
@@ -76,8 +79,15 @@ def _catch_up(config: Config) -> None:
         sys.exit("error: the daemon stopped early, so the cache is incomplete")
 
 
+def _check_placement() -> None:
+    """Only replicas in a group do this, and the embedded broker cannot host one."""
+    for ids in (cells_of(["a"]), cells_of([1])):
+        Placement(Share(0, 2)).misplaced(ids, ids.present)
+
+
 def main() -> None:
     log.setLevel(logging.ERROR)  # some events are rejected on purpose
+    _check_placement()
     with EmbeddedBroker() as broker, tempfile.TemporaryDirectory() as state_dir:
         kafka = {"brokers": broker.address, "options": {"api_version": broker.API_VERSION}}
         document = {"kafka": kafka, "listen": "127.0.0.1:0", "state_dir": state_dir, "monitors": MONITORS}

@@ -72,7 +72,6 @@ def _add_counted(result: Result, snapshot: Snapshot, sums: Sums, model: int) -> 
     )
     result.figures = {
         "window_pairs": sums.total(model, Kind.PAIRS) if snapshot.weighted else confusion.total,
-        "window_withheld": int(bool(result.withheld)),
         "window_coverage": snapshot.coverage.get(result.window),
     }
     result.figures |= _unless(result.withheld, confusion.figures())

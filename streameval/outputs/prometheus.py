@@ -110,7 +110,7 @@ def _defined(labels: tuple[str, ...], figures: Figures) -> Iterable[Sample]:
 
 
 def _headline(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[Sample]:
-    yield from _defined(labels, result.figures)
+    yield from _defined(labels, result.figures | {"window_withheld": int(bool(result.withheld))})
     if status.config.binary:
         yield from _each_class(labels, result)
 

@@ -42,6 +42,7 @@ class Reader:
         share: Share = WHOLE,
     ) -> None:
         """With `max_lead_ms`, a partition that far ahead of the slowest waits for it."""
+        self._closed = False
         self._max_lead_ms = max_lead_ms
         self._clock = SteadyClock()
         self.cluster = Cluster(config)
@@ -95,6 +96,7 @@ class Reader:
             self._wire.spawn(self.cluster.commit, group, offsets)
 
     def close(self) -> None:
+        self._closed = True
         self._wire.close()
 
     def _send_requests(self) -> float:
@@ -129,6 +131,8 @@ class Reader:
         self._refresh_at = time.monotonic() + (RETRY_SECONDS if troubled else REFRESH_SECONDS)
 
     def _fail(self, broker: Address | None, error: BrokerError) -> None:
+        if self._closed:  # closing cancels the requests in flight
+            return
         self._failures[broker] = explain_broker(error, self.cluster.bootstrap)
         self._notices.warn("kafka", f"{self._failures[broker]}; retrying")
 
