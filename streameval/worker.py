@@ -3,13 +3,13 @@
 import threading
 import time
 
-from streameval.config import KafkaConfig, MonitorConfig
+from streameval.config import Config, MonitorConfig
 from streameval.core.columns import NEVER
 from streameval.diagnoses import Diagnoses
 from streameval.durations import SECOND_MS, now_ms
-from streameval.events.batch import Reason, Records
-from streameval.events.decoding import RecordDecoder
-from streameval.events.rows import RowMaker
+from streameval.errors import RegistryAwayError
+from streameval.events.batch import RawBatch, Reason, Records
+from streameval.events.decoding import decoders
 from streameval.health import alert_settings, counting_health, reading_health
 from streameval.notices import Notices
 from streameval.rejections import RecentRejections, Rejection
@@ -23,13 +23,15 @@ from streameval.status import Status
 
 CHORE_SECONDS = 5.0
 STALLED_SECONDS = 120.0
+REGISTRY_RETRY_SECONDS = 1.0
 
 
 class Worker:
-    def __init__(self, kafka: KafkaConfig, config: MonitorConfig, store: Store, share: Share = WHOLE) -> None:
+    def __init__(self, daemon: Config, config: MonitorConfig, store: Store, share: Share = WHOLE) -> None:
         self.config = config
         self.ready = False
-        self._kafka, self._share = kafka, share
+        kafka = self._kafka = daemon.kafka
+        self._share = share
         self._notices = Notices(f"{config.name}, shard {share.shard}" if kafka.scale_out else config.name)
         self._rejections = RecentRejections()
         self._diagnoses = Diagnoses(self._notices)
@@ -37,10 +39,7 @@ class Worker:
         often_seconds = kafka.options.session_timeout_ms / 4000 if kafka.scale_out else CHECKPOINT_SECONDS
         self._shard = Shard(config, store, self._notices, share, min(CHECKPOINT_SECONDS, often_seconds))
         source = self._shard.load()
-        paths = self._shard.monitor.normaliser.paths
-        self._decoders = {
-            topic: RecordDecoder(paths(topic), rows=RowMaker(config, topic)) for topic in config.topics
-        }
+        self._decoders = decoders(daemon, config, self._shard.monitor.normaliser.paths)
         self._start_reading()
         if source:
             self._reader.partitions.restore(source)
@@ -68,8 +67,11 @@ class Worker:
     def run(self, stop: threading.Event) -> None:
         try:
             while not stop.is_set():
-                self._turn()
+                self._turn(stop)
             self.checkpoint()
+        except RegistryAwayError:
+            # The reader's offsets are past records that were not counted, so they must not be saved.
+            self._notices.info("stopped while waiting for the registry; the last checkpoint stands")
         finally:
             self._reader.close()
             self._shard.store.close()
@@ -77,11 +79,11 @@ class Worker:
     def checkpoint(self) -> None:
         self._shard.checkpoint(self._reader.partitions.save())
 
-    def _turn(self) -> None:
+    def _turn(self, stop: threading.Event) -> None:
         try:
             for item in self._reader.poll():
                 if isinstance(item, Records):
-                    self._count(item)
+                    self._count(self._decode(item, stop))
                 else:
                     self._skip(item)
         except OtherClusterError:
@@ -96,8 +98,20 @@ class Worker:
         if self._turned_at >= self._chores_at + CHORE_SECONDS:
             self._chores()
 
-    def _count(self, records: Records) -> None:
-        batch = self._decoders[records.topic].decode(records)
+    def _decode(self, records: Records, stop: threading.Event) -> RawBatch:
+        while True:
+            try:
+                batch = self._decoders[records.topic].decode(records)
+            except RegistryAwayError as error:
+                self._notices.warn("registry", f"waiting, and dropping nothing: {error}")
+                self._turned_at, self._problem = time.monotonic(), str(error)
+                if stop.wait(REGISTRY_RETRY_SECONDS):
+                    raise
+            else:
+                self._notices.resolved("registry", "reading on with the Schema Registry's answer")
+                return batch
+
+    def _count(self, batch: RawBatch) -> None:
         with self._shard.lock:
             faults = self._shard.monitor.add(batch, now_ms())
         for fault in faults:
