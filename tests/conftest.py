@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.apache_kafka import ApacheKafka
 from tests.support.broker import Broker
+from tests.support.registry import MockRegistry
 from tests.support.routes import ADDRESS_VARIABLE, best_broker, has_java_and_maven
 
 
@@ -40,3 +41,9 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     if os.environ.get("STREAMEVAL_NO_SKIPS") == "1" and (skipped := terminal.stats.get("skipped")):
         terminal.write_line(f"\nSTREAMEVAL_NO_SKIPS=1: {len(skipped)} skipped, so the run fails", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def registry():
+    with MockRegistry() as mock:
+        yield mock

@@ -33,7 +33,7 @@ class Contender:
     most_events: int = sys.maxsize
 
 
-def streameval(joins: bool = False, **monitor: Any) -> Contender:
+def streameval(joins: bool = False, top_level: dict[str, Any] | None = None, **monitor: Any) -> Contender:
     """The installed command with one monitor, on its defaults but for the keys given."""
 
     def command(job: Job) -> list[str | Path]:
@@ -43,7 +43,7 @@ def streameval(joins: bool = False, **monitor: Any) -> Contender:
             "listen": f"127.0.0.1:{job.port}",
             "monitors": [{"name": "bench", "topic": job.topic, **joined, **monitor}],
         }
-        return [COMMAND, "run", "--config", write_config(job.directory, config)]
+        return [COMMAND, "run", "--config", write_config(job.directory, config | (top_level or {}))]
 
     return Contender("streameval", command)
 

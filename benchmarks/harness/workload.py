@@ -87,6 +87,7 @@ class Workload:
     periods: tuple[Period, ...] = DEFAULT_PERIODS
     windows_s: dict[str, int] = field(default_factory=DEFAULT_WINDOWS_S.copy)
     seed: int = 0
+    templates: Templates = PAIRS
 
     @property
     def counts_hold_for_s(self) -> float:
@@ -114,7 +115,7 @@ class Workload:
             all_ages_s = np.linspace(period.oldest_s, period.newest_s, size)
             for start in range(0, size, CHUNK_EVENTS):
                 ages_s = all_ages_s[start : start + CHUNK_EVENTS]
-                values, _, cells = draw(PAIRS, len(ages_s), random)
+                values, _, cells = draw(self.templates, len(ages_s), random)
                 yield Chunk(values, ages_s, self.counts(cells, ages_s))
 
     def counts(self, cells: np.ndarray, ages_s: np.ndarray) -> Counter[Series]:

@@ -14,6 +14,12 @@ def meaning(config: MonitorConfig) -> str:
     settings = config.model_dump(mode="json", include=_OF_MONITOR, exclude_defaults=True)
     if config.score_threshold != 0.5:
         settings["threshold"] = config.score_threshold
+    for topic in config.topics:
+        name, protobuf = config.encoding(topic)
+        if name != "json":
+            settings.setdefault("formats", {})[topic] = [name, protobuf and protobuf.message]
+    if config.format == "protobuf" and "score" in config.fields.model_fields_set:
+        settings["named_score"] = True  # which makes an unset proto3 score count as 0
     if labels := config.labels:
         settings["labels"] = labels.model_dump(mode="json", include=_OF_LABELS, exclude_defaults=True)
         settings["labels"]["wait_ms"] = labels.wait_ms

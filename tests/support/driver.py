@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from prometheus_client import generate_latest
 
-from streameval.config import KafkaConfig, MonitorConfig
+from streameval.config import Config, KafkaConfig, MonitorConfig
 from streameval.core.results import Result, results
 from streameval.events.batch import Fault, Records
-from streameval.events.decoding import RecordDecoder
-from streameval.events.rows import RowMaker
+from streameval.events.decoding import decoders
 from streameval.monitor import Monitor
 from streameval.notices import Notices
 from streameval.outputs.prometheus import registry
@@ -139,16 +138,14 @@ class TopicReader:
 class Driver:
     """Keyword arguments are a monitor's config. Move the clock by setting `now_ms`."""
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, top_level: dict[str, Any] | None = None, **settings: Any) -> None:
         defaults = {"name": "test", "topic": "events", "windows": ["1h"]}
         self.config = MonitorConfig.model_validate(defaults | settings)
         self.now_ms = NOW_MS
         self.faults: list[Fault] = []
         self._monitor = Monitor(self.config)
-        self._decoders = {
-            one: RecordDecoder(self._monitor.normaliser.paths(one), rows=RowMaker(self.config, one))
-            for one in self.config.topics
-        }
+        whole = Config(kafka={"brokers": "localhost:9092"}, monitors=[self.config], **top_level or {})
+        self._decoders = decoders(whole, self.config, self._monitor.normaliser.paths)
         self._next_offsets: Counter[tuple[str, int]] = Counter()
         self._notices = Notices(self.config.name)
 
