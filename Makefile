@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test crash-test lint kafka bench
+.PHONY: demo test crash-test scale-out-test lint kafka bench schema
 
 demo: .venv/.installed
 	$(BIN)/streameval demo $(ARGS)
@@ -11,6 +11,9 @@ test: .venv/.installed-test
 
 crash-test: .venv/.installed-test
 	STREAMEVAL_TEST_KILLS=50 $(BIN)/pytest --capture=no tests/e2e/test_crashes.py $(ARGS)
+
+scale-out-test: .venv/.installed-test
+	STREAMEVAL_TEST_ROUNDS=4 $(BIN)/pytest --capture=no tests/e2e/test_replicas.py $(ARGS)
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check
@@ -22,6 +25,9 @@ kafka: .venv/.installed
 
 bench: .venv/.installed-test .venv/.installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+schema: .venv/.installed
+	$(BIN)/python -m streameval.config.schema > docs/config.schema.json
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -47,13 +49,16 @@ def load_config(path: Path, overrides: dict[str, Any] | None = None) -> Config:
     return validate(Config, read_yaml(path) | (overrides or {}), str(path))
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path, expand: bool = True) -> dict[str, Any]:
+    """Without `expand`, `${NAME}` stays as written."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise InputError(f"{path} is larger than 1 MB, the limit for a config")
-        document = _expand(yaml.load(content, _TextLoader), iter(range(MAX_VALUES)))
+        document = yaml.load(content, _TextLoader)
+        if expand:
+            document = _expand(document, iter(range(MAX_VALUES)))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
@@ -90,15 +95,35 @@ def validate(model: type[Model], document: dict[str, Any], origin: str) -> Model
     try:
         return model.model_validate(document)
     except ValidationError as error:
-        problems = "".join(f"\n  {_explain(problem)}" for problem in error.errors())
+        problems = "".join(f"\n  {_explain(model, problem)}" for problem in error.errors())
         raise InputError(f"{origin} is not valid:{problems}") from None
 
 
-def _explain(problem: ErrorDetails) -> str:
+def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
     place = ".".join(str(step) if str(step).isprintable() else repr(step) for step in problem["loc"])
+    if problem["type"] == "extra_forbidden":
+        return f"{place}: unknown key{_offer(model, problem['loc'])}"
     message = {
-        "extra_forbidden": "unknown key (docs/configuration.md lists them)",
         "missing": "required, but not set",
         "model_type": "expected keys with values beneath it",
     }.get(problem["type"], problem["msg"].removeprefix("Value error, "))
     return f"{place}: {message}" if place else message
+
+
+def _offer(model: type[BaseModel], place: tuple[int | str, ...]) -> str:
+    """Keys of that section that are spelt alike, or else the sections that have this very key."""
+    *section, key = [step for step in place if isinstance(step, str)] or [""]
+    known = list(_keys(model))
+    beside = [path[-1] for path in known if path[:-1] == tuple(section)]
+    elsewhere = [".".join(path) for path in known if path[-1] == key]
+    near = get_close_matches(key.lower(), beside, cutoff=0.8) or elsewhere or get_close_matches(key, beside)
+    return f". Did you mean {' or '.join(near)}?" if near else " (docs/configuration.md lists them)"
+
+
+def _keys(annotation: Any) -> Iterator[tuple[str, ...]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        for name, field in annotation.model_fields.items():
+            yield (name,)
+            yield from ((name, *rest) for rest in _keys(field.annotation))
+    for argument in get_args(annotation):
+        yield from _keys(argument)
