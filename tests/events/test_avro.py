@@ -1,11 +1,16 @@
+import json
 import random
 import time
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from io import BytesIO
 
+import fastavro
 import pytest
 
 from streameval.errors import RegistryAwayError
+from streameval.events.formats.avro import ColumnReader, RowReader
+from streameval.events.formats.avro_schema import PlainSchema
 from streameval.sources import registry as registry_module
 from tests.support.driver import NOW_MS, Driver, Event, pair, varint
 from tests.support.mutations import SEEDS, mutate
@@ -70,7 +75,7 @@ def test_a_list_makes_rows(registry, extra):
 def test_schemas_evolve_within_a_batch(registry):
     old = avro_writer(registry.url, PAIR)
     new = avro_writer(
-        registry.url, avro_record(note="string", prediction="boolean", label=["string", "long"])
+        registry.url, avro_record(note="string", prediction="boolean", label=["string", "int", "long"])
     )
     driver = avro(registry).feed(old(pair(1, 1)), new(pair("0", True, note="")), old(pair(1, 0)), None)
     assert (driver.counts(), driver.rejected) == ((1, 1, 1, 0), {})
@@ -166,3 +171,47 @@ def test_damage_stays_in_its_record(registry, extra, seed):
         one[:5] + mutate(rng, one[5:]) if rng.random() < 0.7 else one for one in rng.choices(sound, k=600)
     ]
     assert_read_independently(registry, "avro", PATHS, payloads)
+
+
+def any_type(rng, depth=0):
+    """A type that pyruhvro is given, and a value of it."""
+    name = f"T{rng.getrandbits(40)}"
+    scalars = [
+        ("int", -7),
+        ("long", 2**40),
+        ("double", 0.3),
+        ("float", 0.5),
+        ("string", "é"),
+        ("boolean", True),
+    ]
+    kind, value = rng.choice([*scalars, (VERDICT | {"name": name}, "FRAUD")])
+    if depth < 3 and rng.random() < 0.7:
+        inner, item = any_type(rng, depth + 1)
+        kind, value = rng.choice(
+            [
+                ({"type": "array", "items": inner}, [item, item]),
+                ({"type": "map", "values": inner}, {"a": item}),
+                (avro_record(f"{name}s", a=inner, b=kind), {"a": item, "b": value}),
+            ]
+        )
+    return (
+        (rng.sample(["null", kind], 2), rng.choice([None, value, value]))
+        if rng.random() < 0.4
+        else (kind, value)
+    )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_pyruhvro_agrees_with_fastavro_on_any_schema_and_damage(seed):
+    rng = random.Random(seed)
+    for _ in range(60):
+        kind, value = any_type(rng)
+        schema, sound = PlainSchema({"": json.dumps(kind)}), BytesIO()
+        fastavro.schemaless_writer(sound, kind, value)
+        columns, rows = ColumnReader(schema, [("value",)]), RowReader(schema, [("value",)])
+        assert columns.values([sound.getvalue()]) == ([[value]], [])
+        for _ in range(40):
+            damaged = [mutate(rng, sound.getvalue())]
+            found, expected = columns.values(damaged), rows.values(damaged)
+            if not found[1] and not expected[1]:
+                assert repr(found).replace("[]", "{}") == repr(expected).replace("[]", "{}"), (kind, damaged)

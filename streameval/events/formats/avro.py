@@ -26,7 +26,7 @@ MAX_DECIMAL_BYTES = MAX_DECIMAL_SCALE = 128
 _MISFIT = "not valid Avro for its schema"
 
 
-def _decimal(data: bytes, schema: dict[str, Any], _: Any) -> float | None:
+def _decimal(data: bytes, schema: Any, _: Any) -> float | None:
     if len(data) > MAX_DECIMAL_BYTES or not 0 <= schema["scale"] <= MAX_DECIMAL_SCALE:
         return None
     unscaled = int.from_bytes(data, signed=True)

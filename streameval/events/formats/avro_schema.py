@@ -69,7 +69,8 @@ class PlainSchema:
         if logical == "date" and kind == "int":
             plain |= {"logicalType": DATE}
         self.columnar &= kind in _SCALARS and len(plain) == 1
-        return plain if len(plain) > 1 else kind
+        # An int is written as a long is, and pyruhvro would cut a damaged one down to a plausible number.
+        return plain if len(plain) > 1 else "long" if kind == "int" else kind
 
 
 def _takes_no_bytes(schema: Any) -> bool:

@@ -2,7 +2,9 @@
 
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,7 @@ from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto,
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.wrappers_pb2 import UInt64Value
 
 from streameval.config.formats import ProtobufConfig
 from streameval.core.columns import Array
@@ -47,6 +50,7 @@ class MessageReader(SchemaReader):
         name = message_type.full_name
         self.misfit = f"not a valid {name} message"
         self._parse = GetMessageClass(message_type).FromString
+        self._parse_list: Any = GetMessageClass(_list_type(message_type)).FromString
         self._columns = {path: column_reader(message_type, path) for path in paths}
         score, sides = zeros.unasked_score or (), set(zeros.sides)
         if (
@@ -73,13 +77,43 @@ class MessageReader(SchemaReader):
                     )
 
     def values(self, payloads: list[bytes]) -> tuple[list[list[Any]], list[int]]:
+        messages, failed = self._messages(payloads)
+        return [column(messages) for column in self._columns.values()], failed
+
+    def _messages(self, payloads: list[bytes]) -> tuple[list[Any], list[int]]:
+        """Behind its own length, a payload cannot run into the next. But a bad one fails the whole list."""
+        pieces = payloads * 2
+        pieces[::2], pieces[1::2] = map(_item_header, map(len, payloads)), payloads
+        with suppress(DecodeError):
+            return self._parse_list(b"".join(pieces)).items[:], []
         messages, failed, parse = [], [], self._parse
         for place, payload in enumerate(payloads):
             try:
                 messages.append(parse(payload))
             except DecodeError:
                 failed.append(place)
-        return [column(messages) for column in self._columns.values()], failed
+        return messages, failed
+
+
+def _list_type(message_type: Any) -> Any:
+    """A message with the one field `repeated TYPE items = 1`."""
+    file = FileDescriptorProto(
+        name="streameval/list.proto", package="streameval_", dependency=[message_type.file.name]
+    )
+    file.message_type.add(name="List").field.add(
+        name="items",
+        number=1,
+        label="LABEL_REPEATED",
+        type="TYPE_MESSAGE",
+        type_name=f".{message_type.full_name}",
+    )
+    return message_type.file.pool.AddSerializedFile(file.SerializeToString()).message_types_by_name["List"]
+
+
+@lru_cache(4096)
+def _item_header(length: int) -> bytes:
+    """The tag of field 1, and the length."""
+    return b"\x0a" + UInt64Value(value=length).SerializeToString()[1:] if length else b"\x0a\0"
 
 
 def _reads_as_zero(message_type: Any, path: Steps) -> bool:
