@@ -90,7 +90,8 @@ def _drops(replay: "Replay") -> Iterator[RenderableType]:
         end = f"cleared {_moment(alert.cleared_ms)}" if alert.cleared_ms else "still firing at the end"
         yield literal(
             f"  {_moment(alert.fired_ms)}  {alert.rate} of class {alert.class_name}"
-            f"{owner and f' for {owner}'} dropped from {figure(alert.drop.before)} to {figure(alert.drop.since)}"
+            f"{owner and f' for {owner}'} dropped "
+            f"from {figure(alert.drop.before)} to {figure(alert.drop.since)}"
         )
         yield Text(f"    began about {_moment(alert.drop.began_ms)}, {end}")
     if len(replay.alerts) > MAX_ALERTS:

@@ -70,8 +70,8 @@ class FileReader:
         first = next(blocks, "")
         if not first.strip():
             raise InputError(f"{self.name} is empty")
-        if "\0" in first[:100]:
-            raise UnicodeDecodeError("utf-8", b"", 0, 0, "text has no NUL")
+        if "\0" in first[:4]:
+            raise UnicodeDecodeError("utf-8", b"", 0, 0, "UTF-16 and binary files can pass for UTF-8")
         is_json = _JSON_START.match(first) or JSON_SUFFIXES & set(map(str.lower, self._path.suffixes[-2:]))
         return (json_batches if is_json else delimited_batches)(
             chain([first], blocks), self.request, self.name
