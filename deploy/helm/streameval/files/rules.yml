@@ -1,6 +1,220 @@
 # docs/alerts.md is the runbook. Alerts name a monitor and never an instance, so that one problem is one
 # alert however many daemons see it. `namespace` is kept, so that staging cannot hide production.
 groups:
+  # A copy is one group of replicas, or one lone daemon. The fleet's figures are those of exactly one copy.
+  # Each rule reads those above it, so they must stay in one group and in this order.
+  - name: streameval-fleet
+    rules:
+      - record: replica:streameval_copy:info
+        expr: |
+          group by (namespace, job, instance, monitor, copy) (
+            label_replace(streameval_owned_shards > 0, "copy", "$1", "group", "(.*)")
+            or label_join(
+              streameval_ready unless on (namespace, job, instance, monitor) streameval_owned_shards,
+              "copy", "/", "job", "instance"
+            )
+          )
+
+      # One query reads counts and owners together. With a rule for each, a scrape could land between them.
+      - record: copy:streameval_figures:sum
+        expr: |
+          sum by (namespace, monitor, copy, figure, model, version, window, class, actual, predicted, shard) (
+            (
+              label_replace(
+                {__name__=~"streameval_((true|false)_(posi|nega)tives|confusion|window_pairs|window_withheld|shard_owned)"},
+                "figure", "$1", "__name__", "streameval_(.*)"
+              )
+              or label_replace(min without (model, version) (streameval_window_withheld), "figure", "all_withheld", "", "")
+              or label_replace(
+                streameval_window_pairs > 0 unless ignoring (class) streameval_true_positives,
+                "figure", "pairs_without_classes", "", ""
+              )
+              or label_replace(
+                streameval_window_pairs > 0 unless ignoring (actual, predicted) streameval_confusion,
+                "figure", "pairs_without_confusion", "", ""
+              )
+            )
+            * on (namespace, job, instance, monitor) group_left (copy) replica:streameval_copy:info
+          )
+
+      # Shards with no owner, or with several.
+      - record: copy:streameval_faulty_shards:count
+        expr: |
+          max by (namespace, monitor, copy) (label_replace(streameval_shards, "copy", "$1", "group", "(.*)"))
+          - (
+            sum by (namespace, monitor, copy) (copy:streameval_figures:sum{figure="shard_owned"} == 1)
+            or 0 * group by (namespace, monitor, copy) (label_replace(streameval_shards, "copy", "$1", "group", "(.*)"))
+          )
+
+      - record: copy:streameval_complete:info
+        expr: |
+          group by (namespace, monitor, copy) (replica:streameval_copy:info)
+          unless copy:streameval_faulty_shards:count != 0
+
+      # 0 while a part of the copy has yet to catch up, or to read at all.
+      - record: copy:streameval_read_until_timestamp_seconds:min
+        expr: |
+          min by (namespace, monitor, copy) (
+            (streameval_ready == 0 or streameval_read_until_timestamp_seconds or ignoring (group) 0 * streameval_shard_owned)
+            * on (namespace, job, instance, monitor) group_left (copy) replica:streameval_copy:info
+          )
+          and copy:streameval_complete:info
+
+      # The best complete copy: first one that has caught up, then withholds nothing, is on time, covers most.
+      - record: copy:streameval_chosen:info
+        expr: |
+          group by (namespace, monitor, copy, window) (
+            bottomk by (namespace, monitor, window) (1,
+              (
+                4 * max by (namespace, monitor, copy, window) (copy:streameval_figures:sum{figure="window_withheld"} > bool 0)
+                + on (namespace, monitor, copy) group_left () (
+                  8 * (copy:streameval_read_until_timestamp_seconds:min == bool 0)
+                  + 2 * (time() - copy:streameval_read_until_timestamp_seconds:min > bool 60)
+                  or 10 * copy:streameval_complete:info
+                )
+              )
+              - (
+                min by (namespace, monitor, copy, window) (
+                  streameval_window_coverage * on (namespace, job, instance, monitor) group_left (copy) replica:streameval_copy:info
+                )
+                or 0 * group by (namespace, monitor, copy, window) (copy:streameval_figures:sum{figure="window_pairs"})
+              )
+            )
+          )
+
+      - record: replica:streameval_chosen:info
+        expr: |
+          group by (namespace, job, instance, monitor, window) (
+            streameval_window_pairs * on (namespace, job, instance, monitor) group_left (copy) replica:streameval_copy:info
+            and on (namespace, monitor, copy, window) copy:streameval_chosen:info
+          )
+
+      # A replica may leave out detail, as past limits.series. The sum of the others would be short.
+      - record: fleet:streameval_figures:sum
+        expr: |
+          sum without (copy) (
+            (
+              copy:streameval_figures:sum{figure=~"window_pairs|.*_withheld"}
+              or copy:streameval_figures:sum{figure=~".*tives"}
+                unless ignoring (figure, class) copy:streameval_figures:sum{figure="pairs_without_classes"}
+              or copy:streameval_figures:sum{figure="confusion"}
+                unless ignoring (figure, actual, predicted) copy:streameval_figures:sum{figure="pairs_without_confusion"}
+            )
+            and on (namespace, monitor, copy, window) copy:streameval_chosen:info
+          )
+
+      - record: fleet:streameval_window_pairs:sum
+        expr: sum without (figure) (fleet:streameval_figures:sum{figure="window_pairs"})
+
+      - record: fleet:streameval_true_positives:sum
+        expr: sum without (figure) (fleet:streameval_figures:sum{figure="true_positives"})
+
+      - record: fleet:streameval_false_positives:sum
+        expr: sum without (figure) (fleet:streameval_figures:sum{figure="false_positives"})
+
+      - record: fleet:streameval_false_negatives:sum
+        expr: sum without (figure) (fleet:streameval_figures:sum{figure="false_negatives"})
+
+      - record: fleet:streameval_confusion:sum
+        expr: sum without (figure) (fleet:streameval_figures:sum{figure="confusion"})
+
+      # Binary has one class. Multiclass with one class has no mistakes, so both readings agree on it.
+      - record: fleet:streameval_window_weight:sum
+        expr: |
+          sum without (class) (fleet:streameval_true_positives:sum + fleet:streameval_false_negatives:sum)
+          and count without (class) (fleet:streameval_true_positives:sum) > 1
+          or sum without (figure, class) (fleet:streameval_figures:sum{figure=~".*tives"})
+
+      # All pairs of a replica that has not seen a class are true negatives of it, and are in no series.
+      - record: fleet:streameval_true_negatives:sum
+        expr: |
+          clamp_min(
+            fleet:streameval_window_weight:sum - ignoring (class) group_right ()
+            (fleet:streameval_true_positives:sum + fleet:streameval_false_positives:sum + fleet:streameval_false_negatives:sum),
+            0
+          )
+
+      # Absent while ratios are withheld. A replica that withholds all of its models may not have met this one yet.
+      - record: fleet:streameval_scored_classes:count
+        expr: |
+          count without (class) (fleet:streameval_true_positives:sum)
+          unless ignoring (figure) fleet:streameval_figures:sum{figure="window_withheld"} > 0
+          unless on (namespace, monitor, window) fleet:streameval_figures:sum{figure="all_withheld"} > 0
+
+      - record: fleet:streameval_accuracy:ratio
+        expr: |
+          (
+            sum without (class) (fleet:streameval_true_positives:sum) and fleet:streameval_scored_classes:count > 1
+            or sum without (class) (fleet:streameval_true_positives:sum + fleet:streameval_true_negatives:sum)
+          )
+          / (fleet:streameval_window_weight:sum > 0)
+          and fleet:streameval_scored_classes:count
+
+      - record: fleet:streameval_class_precision:ratio
+        expr: |
+          fleet:streameval_true_positives:sum
+          / (fleet:streameval_true_positives:sum + fleet:streameval_false_positives:sum > 0)
+          and ignoring (class) fleet:streameval_scored_classes:count
+
+      - record: fleet:streameval_class_recall:ratio
+        expr: |
+          fleet:streameval_true_positives:sum
+          / (fleet:streameval_true_positives:sum + fleet:streameval_false_negatives:sum > 0)
+          and ignoring (class) fleet:streameval_scored_classes:count
+
+      - record: fleet:streameval_class_f1:ratio
+        expr: |
+          2 * fleet:streameval_true_positives:sum
+          / (2 * fleet:streameval_true_positives:sum + fleet:streameval_false_positives:sum + fleet:streameval_false_negatives:sum > 0)
+          and ignoring (class) fleet:streameval_scored_classes:count
+
+      # An undefined class adds 0 to a macro average, and leaves a binary figure absent.
+      - record: fleet:streameval_precision:ratio
+        expr: |
+          sum without (class) (fleet:streameval_class_precision:ratio) / fleet:streameval_scored_classes:count
+
+      - record: fleet:streameval_recall:ratio
+        expr: sum without (class) (fleet:streameval_class_recall:ratio) / fleet:streameval_scored_classes:count
+
+      - record: fleet:streameval_f1:ratio
+        expr: sum without (class) (fleet:streameval_class_f1:ratio) / fleet:streameval_scored_classes:count
+
+      # The upper end of the 95% interval, for several replicas whose counts are pairs and not weights.
+      - record: fleet:streameval_class_recall:wilson_upper
+        expr: |
+          (
+            fleet:streameval_true_positives:sum + 1.959963984540054 ^ 2 / 2
+            + 1.959963984540054 * sqrt(
+              fleet:streameval_class_recall:ratio * fleet:streameval_false_negatives:sum + 1.959963984540054 ^ 2 / 4
+            )
+          )
+          / (fleet:streameval_true_positives:sum + fleet:streameval_false_negatives:sum + 1.959963984540054 ^ 2)
+          and ignoring (class) fleet:streameval_window_weight:sum == fleet:streameval_window_pairs:sum
+          and on (namespace, monitor, window) count by (namespace, monitor, window) (replica:streameval_chosen:info) > 1
+
+      # By class for multiclass. Failing a pooled bound, the highest of the replicas' own, which allow for weights.
+      - record: fleet:streameval_recall_upper:ratio
+        expr: |
+          max without (class) (fleet:streameval_class_recall:wilson_upper) and fleet:streameval_scored_classes:count == 1
+          or fleet:streameval_class_recall:wilson_upper and ignoring (class) fleet:streameval_scored_classes:count > 1
+          or max by (namespace, monitor, model, version, window, class) (
+            (streameval_recall_upper or streameval_class_recall_upper)
+            and on (namespace, job, instance, monitor, window) replica:streameval_chosen:info
+          ) and ignoring (class) fleet:streameval_scored_classes:count
+
+      # A shard's counters move with it, so these carry on from one owner to the next.
+      - record: shard:streameval_events:max
+        expr: |
+          max by (namespace, monitor, copy, shard) (
+            streameval_events_total * on (namespace, job, instance, monitor) group_left (copy) replica:streameval_copy:info
+          )
+
+      - record: shard:streameval_rejected_events:max
+        expr: |
+          max by (namespace, monitor, copy, shard, reason) (
+            streameval_rejected_events_total * on (namespace, job, instance, monitor) group_left (copy) replica:streameval_copy:info
+          )
+
   # A monitor that is still catching up holds old figures, so these wait for streameval_ready.
   - name: streameval-models
     rules:
@@ -56,10 +270,10 @@ groups:
 
       - alert: StreamevalRecallUnderMinimum
         expr: |
-          min by (namespace, monitor, model, version, window, class) (
-            (streameval_recall_upper or streameval_class_recall_upper)
-            < on (job, instance, monitor, window) group_left () streameval_alert_min_recall
-            and on (instance, monitor) streameval_ready == 1
+          fleet:streameval_recall_upper:ratio
+          < on (namespace, monitor, window) group_left () max by (namespace, monitor, window) (streameval_alert_min_recall)
+          unless on (namespace, monitor, window) (
+            replica:streameval_chosen:info and on (namespace, job, instance, monitor) streameval_ready == 0
           )
         for: 2m
         keep_firing_for: 2m
@@ -76,10 +290,10 @@ groups:
           runbook: docs/alerts.md#streamevalrecallunderminimum
 
       # Silence ends where reading ends and not at the clock, so that an outage or a backlog is not silence.
-      # With no label ever, it starts with the daemon.
+      # It must hold for every shard. With no label ever, it starts with the daemon.
       - alert: StreamevalLabelsStopped
         expr: |
-          max by (namespace, monitor) (streameval_read_until_timestamp_seconds and streameval_ready == 1)
+          max by (namespace, monitor) (copy:streameval_read_until_timestamp_seconds:min > 0)
           - (
             max by (namespace, monitor) (streameval_last_label_timestamp_seconds)
             or min by (namespace, monitor) (
@@ -104,8 +318,10 @@ groups:
       # and count their whole past again; delta() does not.
       - alert: StreamevalEventsRejected
         expr: |
-          (sum by (namespace, monitor) (delta(streameval_rejected_events_total[15m])) >= 5)
-          / sum by (namespace, monitor) (delta(streameval_events_total[15m]))
+          max by (namespace, monitor) (
+            (sum by (namespace, monitor, copy) (delta(shard:streameval_rejected_events:max[15m])) >= 5)
+            / sum by (namespace, monitor, copy) (delta(shard:streameval_events:max[15m]))
+          )
           > 0.01
         for: 5m
         keep_firing_for: 2m
@@ -115,7 +331,7 @@ groups:
           summary: Events of {{ $labels.monitor }} are being rejected
           description: >-
             {{ humanizePercentage $value }} of the last 15 minutes' events were rejected
-            {{- range printf "topk(1, sum by (reason) (delta(streameval_rejected_events_total{namespace=%q,monitor=%q}[15m])))"
+            {{- range printf "topk(1, sum by (reason) (delta(shard:streameval_rejected_events:max{namespace=%q,monitor=%q}[15m])))"
             $labels.namespace $labels.monitor | query }}, most often as {{ .Labels.reason }}{{ end }}.
           runbook: docs/alerts.md#streamevaleventsrejected
 
@@ -124,7 +340,8 @@ groups:
         expr: |
           time() - min by (namespace, monitor) (
             streameval_read_until_timestamp_seconds
-            or (streameval_ready == 0) + on (job, instance) group_left () process_start_time_seconds
+            or on (job, instance, monitor)
+            (streameval_ready == 0) + on (job, instance) group_left () process_start_time_seconds
           )
           > 300
         for: 10m
@@ -135,7 +352,8 @@ groups:
           summary: The monitor {{ $labels.monitor }} is behind its topics
           description: >-
             Reading is {{ humanizeDuration $value }} behind
-            {{- range printf "max(streameval_lag_records{namespace=%q,monitor=%q})" $labels.namespace $labels.monitor | query }},
+            {{- range printf "max(sum by (copy) (streameval_lag_records{namespace=%q,monitor=%q} * on (namespace, job, instance, monitor) group_left (copy) replica:streameval_copy:info))"
+            $labels.namespace $labels.monitor | query }},
             with {{ printf "%.0f" .Value }} records waiting{{ end }}.
           runbook: docs/alerts.md#streamevalconsumerbehind
 
@@ -155,6 +373,17 @@ groups:
             {{- range printf "group by (topic) (streameval_topic_readable{namespace=%q,monitor=%q} == 0)"
             $labels.namespace $labels.monitor | query | sortByLabel "topic" }} Unreadable: {{ .Labels.topic }}.{{ end }}
           runbook: docs/alerts.md#streamevalkafkaunreachable
+
+      - alert: StreamevalShardUnowned
+        expr: max by (namespace, monitor) (copy:streameval_faulty_shards:count) > 0
+        for: 5m
+        keep_firing_for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: A shard of {{ $labels.monitor }} has no single owner
+          description: '{{ $value }} shard(s) have no owner, or more than one, so their group gives no figures.'
+          runbook: docs/alerts.md#streamevalshardunowned
 
       - alert: StreamevalCheckpointsFailing
         expr: max by (namespace, monitor) (increase(streameval_checkpoint_failures_total[5m])) > 0
