@@ -2,11 +2,13 @@
 
 import struct
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle
 
 import numpy as np
 from crc32c import crc32c
 from kafka import errors
+from kafka.codec import gzip_encode, lz4_encode, snappy_encode, zstd_encode
 from kafka.protocol.producer import ProduceRequest
 from numba import njit
 
@@ -20,24 +22,35 @@ PREFIX = struct.Struct(">qiibI")
 # Attributes, last offset delta, first and highest time, producer id, its epoch, sequence, records.
 HEADER = struct.Struct(">hiqqqhii")
 BYTES_BEFORE_EPOCH = 12
+# Each codec's number in a batch's attributes, and its encoder.
+CODECS = {
+    "none": (0, lambda records: records),
+    "gzip": (1, partial(gzip_encode, compresslevel=6)),
+    "snappy": (2, snappy_encode),
+    "lz4": (3, lz4_encode),
+    "zstd": (4, zstd_encode),
+}
 
 
 class Producer:
     """Like Java's producer without keys, it fills a batch and then moves to the next partition."""
 
-    def __init__(self, brokers: str, batch_limit_bytes: int) -> None:
+    def __init__(self, brokers: str, batch_limit_bytes: int, codec: str = "none") -> None:
+        """The limit applies before compression."""
+        self._attributes, self._compress = CODECS[codec]
         self._cluster = Cluster(KafkaConfig(brokers=brokers.split(",")))
         self._room = np.empty(batch_limit_bytes - PREFIX.size - HEADER.size, np.uint8)
         self._turns: dict[str, Iterator] = {}
         self.batches = self.batch_bytes = 0
 
-    def send(self, topic: str, values: Values, times_ms: np.ndarray) -> None:
-        """Returns once the broker has acknowledged every event."""
+    def send(self, topic: str, values: Values, times_ms: np.ndarray, only: int | None = None) -> None:
+        """To all partitions, or `only` that one. Returns once the broker has acknowledged every event."""
         if topic not in self._turns:
             self._turns[topic] = cycle(wait_until(lambda: self._leaders(topic), f"{topic}'s leaders").items())
+        turns = (turn for turn in self._turns[topic] if only in (None, turn[0]))
         unsent: dict[tuple[str, int], dict[int, bytes]] = {}
         for batch in self._batches(values, times_ms):
-            partition, leader = next(self._turns[topic])
+            partition, leader = next(turns)
             if partition in unsent.setdefault(leader, {}):  # a request holds one batch a partition
                 self._request(leader, topic, unsent.pop(leader))
             unsent.setdefault(leader, {})[partition] = batch
@@ -63,8 +76,10 @@ class Producer:
         padded, lengths = values
         while len(times_ms):
             count, size = _write_records(self._room, padded, lengths, times_ms)
-            header = HEADER.pack(0, count - 1, times_ms[0], times_ms[:count].max(), -1, -1, -1, count)
-            body = header + self._room[:size].data
+            header = HEADER.pack(
+                self._attributes, count - 1, times_ms[0], times_ms[:count].max(), -1, -1, -1, count
+            )
+            body = header + self._compress(self._room[:size].tobytes())
             yield PREFIX.pack(0, PREFIX.size - BYTES_BEFORE_EPOCH + len(body), -1, 2, crc32c(body)) + body
             padded, lengths, times_ms = padded[count:], lengths[count:], times_ms[count:]
 

@@ -48,11 +48,12 @@ class Topics:
         self._current: str | None = None
         self._filled: FilledTopic | None = None
 
-    def empty(self) -> str:
+    def empty(self, partitions: int = PARTITIONS) -> str:
         self.discard()
         name = f"streameval-bench-{uuid.uuid4().hex[:8]}"
         settings = {"retention.ms": "-1"}  # some workloads are weeks old
-        topics = [NewTopic(each, PARTITIONS, config=settings) for each in (name, labels_topic(name))]
+        sizes = {name: partitions, labels_topic(name): PARTITIONS}
+        topics = [NewTopic(each, size, config=settings) for each, size in sizes.items()]
         for creation in self._admin.create_topics(topics).values():
             creation.result()
         self._current = name

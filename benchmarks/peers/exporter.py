@@ -45,9 +45,9 @@ class Collector:
         yield from gauges.values()
 
 
-def serve(peer: Peer) -> None:
+def serve(peer: Peer, collector: type[Collector] = Collector) -> None:
     brokers, topic, port, *labels_topic = sys.argv[1:]
     registry = CollectorRegistry()
-    registry.register(Collector(peer))
+    registry.register(collector(peer))
     start_http_server(int(port), "127.0.0.1", registry)
     peer.consume(brokers, topic, *labels_topic)
