@@ -4,7 +4,7 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY streameval streameval
 RUN python -m venv /opt/streameval \
- && /opt/streameval/bin/pip install --no-cache-dir --constraint constraints.txt .
+ && /opt/streameval/bin/pip install --no-cache-dir --constraint constraints.txt ".[avro,protobuf]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/streameval /opt/streameval

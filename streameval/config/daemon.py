@@ -33,7 +33,11 @@ class KafkaConfig(Section):
             "allow_auto_create_topics": False,
             "reconnect_backoff_max_ms": 2000,
         }
-        return self.options.for_client() | quiet | {"bootstrap_servers": self.brokers, "bootstrap_timeout_ms": 10_000}
+        return (
+            self.options.for_client()
+            | quiet
+            | {"bootstrap_servers": self.brokers, "bootstrap_timeout_ms": 10_000}
+        )
 
 
 class TlsConfig(Section):

@@ -87,4 +87,4 @@ def request_for(config: MonitorConfig, topic: str, paths: list[str]) -> Request:
 
     numbers = {fields.prediction, fields.score} | paths_of("label", "weight")
     ids, times = paths_of("id", "labels.id"), paths_of("timestamp", "labels.timestamp")
-    return Request(topic, paths, RowMaker(config, topic), needs, ids, numbers, times)
+    return Request(topic, paths, RowMaker(config, topic), needs, ids, numbers, times, paths_of("weight"))

@@ -162,3 +162,9 @@ def test_ids_are_text_unless_a_data_frame_or_spreadsheet_made_them_floats(evalua
     predictions = "id,prediction\n42,1\n042,0\n"
     assert evaluate(predictions, labels="id,label\n42.0,1\n").counts == (1, 0, 0, 0)
     assert "lost digits" in evaluate(predictions, labels="id,label\n1.23457E+17,1\n").error
+
+
+def test_a_weight_that_may_be_thousands_is_refused(evaluate):
+    start, flags = "label;prediction;w\n1;1;1.500\n", ("--field", "weight=w")
+    assert "line 2" in evaluate(start + "1;0;20\n", *flags).error
+    assert evaluate(start + "1;0;0.5\n", *flags).result["true_positives"] == 1.5

@@ -148,6 +148,8 @@ class _Table:
     def _cells(self, path: str, texts: Any, lines: Array) -> Cells:
         if holds(texts, " "):
             texts = pc.ascii_trim_whitespace(texts)
+        if self._header.separator == ";" and path in self._request.weights and holds(texts, "."):
+            self._refuse_thousands(texts, lines)
         if holds(texts, ","):
             texts = self._with_decimal_points(path, texts)
         if path in self._request.ids and holds(texts, "."):
@@ -167,6 +169,16 @@ class _Table:
         if path not in self._request.numbers:
             return texts
         return pc.if_else(pc.match_substring_regex(texts, r"^[-+]?[1-9]\d{0,2},\d{3}$"), texts, pointed)
+
+    def _refuse_thousands(self, texts: Any, lines: Array) -> None:
+        """Beside semicolons, 1.500 may be fifteen hundred, unless another point is plainly decimal."""
+        ambiguous = pc.match_substring_regex(texts, r"^[1-9]\d{0,2}\.\d{3}$")
+        if ambiguous.true_count == pc.match_substring(texts, ".").true_count > 0:
+            row = pc.index(ambiguous, True).as_py()
+            raise InputError(
+                f"{self._name}, line {lines[row]}: in the weight {texts[row]}, the point may be a decimal "
+                "point or separate thousands. Write decimals with a comma, and thousands with no separator"
+            )
 
     def _whole_ids(self, texts: Any, lines: Array) -> Any:
         """pandas writes the id 42 as 42.0, and a spreadsheet cuts a long one to 1.23457E+17."""

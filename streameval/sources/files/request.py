@@ -33,6 +33,7 @@ class Request:
     ids: set[str]
     numbers: set[str]  # scores, weights and classes, which may be written with a decimal comma
     times: set[str]
+    weights: set[str]
 
     def match(self, names: Sequence[str], file: str) -> dict[str, int]:
         """The place among `names` of each path that is there: as spelt, or else in any letter case."""
