@@ -122,3 +122,23 @@ def test_rules_and_dashboard_arrive_unchanged(manifests):
     assert manifests["PrometheusRule"]["metadata"]["labels"]["release"] == "kube-prometheus-stack"
     dashboard = manifests["streameval.json"]["data"]["streameval.json"]
     assert json.loads(dashboard) == json.loads((CHART / "files/dashboard.json").read_text())
+
+
+@pytest.mark.parametrize(("choice", "claims"), [("config.kafka.scale_out", 0), ("independentCopies", 1)])
+def test_only_independent_copies_claim_a_volume(choice, claims):
+    spec = render(*MINIMAL, "--set", f"replicas=3,{choice}=true")["StatefulSet"]["spec"]
+    assert spec["replicas"] == 3
+    claimed, pod = spec.get("volumeClaimTemplates", []), spec["template"]["spec"]
+    assert len(claimed) == claims
+    volumes = {one["name"] for one in pod["volumes"]} | {one["metadata"]["name"] for one in claimed}
+    assert {mount["name"] for mount in pod["containers"][0]["volumeMounts"]} == volumes
+
+
+@pytest.mark.parametrize(
+    "settings",
+    ["replicas=2", "config.kafka.scale_out=true,independentCopies=true", "config.kafka.scale_out=no"],
+)
+def test_replicas_need_one_clear_purpose(settings):
+    refused = run_tool("helm", "template", CHART, *MINIMAL, "--set", settings)
+    assert refused.returncode != 0
+    assert "set config.kafka.scale_out" in refused.stderr

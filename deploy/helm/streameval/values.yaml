@@ -11,12 +11,18 @@ config:
     brokers: "" # required
   monitors: [] # required
 
+# More than 1 needs one of two things: config.kafka.scale_out, so that the pods share the work, or
+# independentCopies, so that each does all of it.
+replicas: 1
+independentCopies: false
+
 env: []
 envFrom: []
 # For the files that the `ssl_*` options name.
 extraVolumes: []
 extraVolumeMounts: []
 
+# Unused with config.kafka.scale_out, which keeps the state in Kafka.
 persistence:
   size: 10Gi
   storageClass: "" # the cluster's default if empty
@@ -40,7 +46,7 @@ prometheusRule:
   enabled: false
   labels: {}
 
-# A ConfigMap for Grafana's dashboard sidecar.
+# A ConfigMap for Grafana's dashboard sidecar. It needs the rules.
 dashboard:
   enabled: false
   labels: {grafana_dashboard: "1"}

@@ -1,10 +1,20 @@
+{{- $group := .Values.config.kafka.scale_out }}
+{{- if not (or (kindIs "bool" $group) (kindIs "invalid" $group)) }}
+{{- fail "set config.kafka.scale_out to true or false, without quotes" }}
+{{- end }}
+{{- if and $group .Values.independentCopies }}
+{{- fail "set config.kafka.scale_out or independentCopies, not both" }}
+{{- end }}
+{{- if and (gt (int .Values.replicas) 1) (not (or $group .Values.independentCopies)) }}
+{{- fail "with replicas above 1, set config.kafka.scale_out to share the work, or independentCopies to repeat it" }}
+{{- end -}}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
   name: {{ include "streameval.name" . }}
   {{- include "streameval.metadata" (list . dict) | nindent 2 }}
 spec:
-  replicas: 1
+  replicas: {{ .Values.replicas }}
   serviceName: {{ include "streameval.name" . }}
   # Under the default policy, a pod that never gets ready blocks the upgrade that would mend it.
   podManagementPolicy: Parallel
@@ -61,7 +71,9 @@ spec:
             timeoutSeconds: 5
           volumeMounts:
             - {name: config, mountPath: /etc/streameval, readOnly: true}
+            {{- if not $group }}
             - {name: state, mountPath: /var/lib/streameval}
+            {{- end }}
             - {name: tmp, mountPath: /tmp}
             {{- range .Values.extraVolumeMounts }}
             - {{ toJson . }}
@@ -74,6 +86,7 @@ spec:
         {{- range .Values.extraVolumes }}
         - {{ toJson . }}
         {{- end }}
+  {{- if not $group }}
   volumeClaimTemplates:
     - metadata:
         name: state
@@ -85,3 +98,4 @@ spec:
         resources:
           requests:
             storage: {{ .Values.persistence.size }}
+  {{- end }}
