@@ -13,7 +13,8 @@ from grafana_foundation_sdk.models.dashboard import (
 )
 
 from deploy.grafana.panels import DATASOURCE, WIDTH
-from deploy.grafana.rows import MONITOR, ROWS, series
+from deploy.grafana.queries import MONITOR, series
+from deploy.grafana.rows import ROWS
 
 PATH = Path(__file__).parents[1] / "helm/streameval/files/dashboard.json"
 

@@ -1,15 +1,22 @@
 """What the dashboard shows. A row is a list of lines, and a line's panels share the width."""
 
 from deploy.grafana.panels import RATIO, graph, graph_with_bounds, matrix, number
-
-MONITOR = 'monitor="$monitor"'
-MODEL = f'{MONITOR}, model=~"$model", version=~"$version"'
-WINDOW = f'{MODEL}, window="$window"'
+from deploy.grafana.queries import (
+    MODEL,
+    MONITOR,
+    fleet,
+    of_each_replica,
+    of_one_copy,
+    of_sole_replica,
+    per_second,
+    series,
+)
 
 BY_MODEL = "{{model}} {{version}}"
 BY_CLASS = BY_MODEL + " class {{class}}"
-BY_THRESHOLD = BY_MODEL + " at {{threshold}}"
-BY_SLICE = BY_MODEL + " {{slice}} = {{value}}"
+BY_REPLICA = "{{instance}} " + BY_MODEL
+BY_THRESHOLD = BY_REPLICA + " at {{threshold}}"
+BY_SLICE = BY_REPLICA + " {{slice}} = {{value}}"
 BY_INSTANCE = "{{instance}}"
 
 FIGURES = ("accuracy", "precision", "recall", "f1")
@@ -17,13 +24,9 @@ SLICES_SHOWN = 10
 COUNTS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
 
 
-def series(name: str, labels: str = MONITOR) -> str:
-    return f"streameval_{name}{{{labels}}}"
-
-
-def per_second(counter: str) -> str:
-    """After a crash a counter steps back to its checkpoint, which rate() would draw as a huge spike."""
-    return f"clamp_min(deriv({series(counter)}[$__rate_interval]), 0)"
+def _figure(name: str) -> str:
+    """A daemon that leaves out its class counts still has the figure itself."""
+    return f"{fleet(f'{name}:ratio')} or {of_sole_replica(name)}"
 
 
 def _title(name: str) -> str:
@@ -31,29 +34,34 @@ def _title(name: str) -> str:
 
 
 def _figure_over_time(name: str):
-    queries = {series(name, WINDOW): BY_MODEL}
+    queries = {_figure(name): BY_MODEL}
     if name == "f1":
         return graph("F1", "F1 has no interval.", queries, RATIO)
-    queries |= {series(f"{name}_{end}", WINDOW): f"{BY_MODEL} {end}" for end in ("lower", "upper")}
+    queries |= {of_sole_replica(f"{name}_{end}"): f"{BY_MODEL} {end}" for end in ("lower", "upper")}
     if name == "recall":
-        queries[series("alert_min_recall", f'{MONITOR}, window="$window"')] = "min_recall"
-    return graph_with_bounds(_title(name), "Dashed: the 95% interval. Macro averages have none.", queries)
+        minimum = series("alert_min_recall", f'{MONITOR}, window="$window"')
+        queries[f"max by (namespace) ({minimum})"] = "min_recall"
+    about = "Dashed: the 95% interval. Macro averages and sums of replicas have none."
+    return graph_with_bounds(_title(name), about, queries)
 
 
 def quality():
     about = "Of the positive class, or the macro average for multiclass. No data means undefined."
     abouts = dict.fromkeys(FIGURES, about) | {"accuracy": "The share of pairs that are right."}
     return [
-        [number(_title(name), abouts[name], {series(name, WINDOW): BY_MODEL}, RATIO) for name in FIGURES],
+        [number(_title(name), abouts[name], {_figure(name): BY_MODEL}, RATIO) for name in FIGURES],
         [_figure_over_time(name) for name in FIGURES],
     ]
 
 
 def _drop(rate: str):
-    levels = {series(f"{rate}_{when}_drop", MODEL): f"{BY_CLASS} {when}" for when in ("before", "since")}
+    levels = {
+        series(f"{rate}_{when}_drop", MODEL): f"{BY_INSTANCE} {BY_CLASS} {when}"
+        for when in ("before", "since")
+    }
     dropped = f"sum by (instance, model, version) ({series(f'{rate}_dropped', MODEL)})"
     return [
-        graph(f"{_title(rate)} drops", "Classes that are in a drop.", {dropped: BY_MODEL}),
+        graph(f"{_title(rate)} drops", "Classes that are in a drop.", {dropped: BY_REPLICA}),
         graph(f"{_title(rate)} before and since", "Empty unless there is a drop.", levels, RATIO),
     ]
 
@@ -63,9 +71,10 @@ def drops():
 
 
 def counts():
-    pairs, coverage = ({series(name, WINDOW): BY_MODEL} for name in ("window_pairs", "window_coverage"))
+    pairs = {fleet("window_pairs:sum"): BY_MODEL}
+    coverage = {f"min by (namespace, model, version) ({of_each_replica('window_coverage')})": BY_MODEL}
     return [
-        [graph(_title(name), "In the window.", {series(name, WINDOW): BY_CLASS}) for name in COUNTS],
+        [graph(_title(name), "In the window.", {fleet(f"{name}:sum"): BY_CLASS}) for name in COUNTS],
         [
             number("Pairs", "Labelled predictions in the window.", pairs),
             number("Coverage", "The share of a time window with no history missing.", coverage, RATIO),
@@ -75,7 +84,7 @@ def counts():
 
 def thresholds():
     def at_each(name: str):
-        queries = {series(f"threshold_{name}", WINDOW): BY_THRESHOLD}
+        queries = {of_each_replica(f"threshold_{name}"): BY_THRESHOLD}
         return graph(f"{_title(name)} by threshold", "At each of `thresholds`. Needs scores.", queries, RATIO)
 
     return [[at_each(name) for name in ("precision", "recall", "f1")]]
@@ -83,7 +92,7 @@ def thresholds():
 
 def scores():
     def figure(name: str, title: str, about: str, unit: str = "none"):
-        return graph(title, about, {series(name, WINDOW): BY_MODEL}, unit)
+        return graph(title, about, {of_each_replica(name): BY_REPLICA}, unit)
 
     ranking, probabilities = "Higher is better. Needs scores.", "Lower is better. Needs probabilities."
     best = figure("best_f1_threshold", "Best F1 threshold", "Where F1 would have been highest.")
@@ -102,11 +111,11 @@ def scores():
 
 def slices():
     def lowest(name: str):
-        queries = {f"bottomk({SLICES_SHOWN}, {series(f'slice_{name}', WINDOW)})": BY_SLICE}
+        queries = {f"bottomk({SLICES_SHOWN}, {of_each_replica(f'slice_{name}')})": BY_SLICE}
         return graph(f"{_title(name)} by slice", f"The {SLICES_SHOWN} lowest at each moment.", queries, RATIO)
 
-    pairs = {series("slice_window_pairs", WINDOW): BY_SLICE}
-    coverage = {series("slice_coverage", WINDOW): BY_MODEL + " {{slice}}"}
+    pairs = {of_each_replica("slice_window_pairs"): BY_SLICE}
+    coverage = {of_each_replica("slice_coverage"): BY_REPLICA + " {{slice}}"}
     return [
         [lowest(name) for name in FIGURES],
         [
@@ -117,14 +126,15 @@ def slices():
 
 
 def _class_figure(name: str):
-    queries = {series(f"class_{name}", WINDOW): BY_CLASS}
+    multiclass = f"ignoring (class) {fleet('scored_classes:count')} > 1"
+    queries = {f"{fleet(f'class_{name}:ratio')} and {multiclass}": BY_CLASS}
     if name != "f1":
-        queries |= {series(f"class_{name}_{end}", WINDOW): f"{BY_CLASS} {end}" for end in ("lower", "upper")}
+        queries |= {of_sole_replica(f"class_{name}_{end}"): f"{BY_CLASS} {end}" for end in ("lower", "upper")}
     return graph_with_bounds(f"{_title(name)} by class", "Multiclass only.", queries)
 
 
 def classes():
-    cells = f"sum by (actual, predicted) ({series('confusion', WINDOW)})"
+    cells = f"sum by (actual, predicted) ({fleet('confusion:sum')})"
     about = "Rows are labels, columns predictions. Summed over the chosen models; up to 20 classes."
     return [
         [_class_figure(name) for name in ("precision", "recall", "f1")],
@@ -132,21 +142,23 @@ def classes():
     ]
 
 
-def _age(title: str, about: str, name: str):
-    return number(title, about, {f"time() - {series(f'{name}_timestamp_seconds')}": BY_INSTANCE}, "s")
+def _age(title: str, about: str, name: str, pick: str, by: str):
+    moment = f"{pick} by ({by}) ({series(f'{name}_timestamp_seconds')})"
+    return number(title, about, {f"time() - {moment}": f"{{{{{by}}}}}"}, "s")
 
 
 def label_flow():
     joined = "For a monitor that joins labels to predictions."
     flows = ("predictions", "labels", "expired_predictions", "unmatched_labels")
-    waiting = {series(f"pending_{side}"): side for side in ("predictions", "labels")}
-    delays = f"sum by (le) ({per_second('label_delay_seconds_bucket')})"
+    waiting = {of_one_copy(series(f"pending_{side}")): side for side in ("predictions", "labels")}
+    labelled, predicted = (of_one_copy(series(f"{kind}predictions_total")) for kind in ("labelled_", ""))
+    delays = per_second("label_delay_seconds_bucket", "le")
     quantiles = {f"histogram_quantile({share}, {delays})": f"{share:.0%}" for share in (0.5, 0.95)}
     return [
         [
-            _age("Last label", "The age of the newest label.", "last_label"),
-            _age("Last pair", "The age of the newest pair.", "last_pair"),
-            number("Predictions labelled", joined, {series("labelled_ratio"): BY_INSTANCE}, RATIO),
+            _age("Last label", "The age of the newest label.", "last_label", "max", "monitor"),
+            _age("Last pair", "The age of the newest pair.", "last_pair", "max", "monitor"),
+            number("Predictions labelled", joined, {f"{labelled} / ({predicted} > 0)": "labelled"}, RATIO),
         ],
         [
             graph("Events a second", joined, {per_second(f"{name}_total"): _title(name) for name in flows}),
@@ -160,30 +172,39 @@ def health():
     def of_daemon(expression: str) -> dict[str, str]:
         return {f"{expression} and on (job, instance) {series('ready')}": BY_INSTANCE}
 
-    rejected = per_second("rejected_events_total")
+    rejected = per_second("rejected_events_total", "reason")
+    lag = f"sum by (instance) ({series('lag_records')})"
+    topics = f"min by (topic) ({series('topic_readable')})"
+    faulty = f"copy:{series('faulty_shards:count')}"
     losses = {
-        series("checkpoint_failures_total"): "failed checkpoints",
-        series("gaps_total"): "gaps: {{cause}}",
-        series("withheld_series"): "withheld series",
+        of_one_copy(series("checkpoint_failures_total")): "failed checkpoints",
+        of_one_copy(series("gaps_total"), "cause"): "gaps: {{cause}}",
+        of_one_copy(series("withheld_series")): "withheld series",
     }
     cpu = "rate(process_cpu_seconds_total[$__rate_interval])"
     return [
         [
             number("Kafka", "Whether the brokers answer.", {series("kafka_up"): BY_INSTANCE}, "bool_yes_no"),
-            number("Topics", "Whether readable.", {series("topic_readable"): "{{topic}}"}, "bool_yes_no"),
+            number("Topics", "Whether readable.", {topics: "{{topic}}"}, "bool_yes_no"),
             number("Ready", "Whether it has caught up once.", {series("ready"): BY_INSTANCE}, "bool_yes_no"),
-            _age("Behind by", "Every partition is read up to this long ago.", "read_until"),
-            _age("Last checkpoint", "The age of the saved state.", "last_checkpoint"),
-            number("Lag", "Committed records not yet read.", {series("lag_records"): BY_INSTANCE}),
+            _age(
+                "Behind by", "Every partition is read up to this long ago.", "read_until", "min", "instance"
+            ),
+            _age("Last checkpoint", "The age of the saved state.", "last_checkpoint", "min", "instance"),
+            number("Lag", "Committed records not yet read.", {lag: BY_INSTANCE}),
         ],
         [
-            graph("Records a second", "All that are read.", {per_second("events_total"): BY_INSTANCE}),
+            graph("Records a second", "All that are read.", {per_second("events_total"): "records"}),
             graph("Rejected a second", "By reason.", {rejected: "{{reason}}"}),
             graph("Faults", "All of these should stay flat.", losses),
         ],
         [
             graph("CPU cores", "Of the whole daemon.", of_daemon(cpu)),
             graph("Memory", "Of the whole daemon.", of_daemon("process_resident_memory_bytes"), "bytes"),
+        ],
+        [
+            graph("Shards without one owner", "Above 0, the group gives no figures.", {faulty: "{{copy}}"}),
+            graph("Shards by replica", "With `kafka.scale_out`.", {series("owned_shards"): BY_INSTANCE}),
         ],
     ]
 

@@ -1,6 +1,7 @@
 # `promtool test rules deploy/prometheus/rules_test.yml`. Samples are a minute apart.
 rule_files:
   - ../helm/streameval/files/rules.yml
+group_eval_order: [streameval-fleet, streameval-models, streameval-daemon]
 
 tests:
   - name: a recall drop that two copies see is one alert, which ends after recovery
@@ -104,6 +105,12 @@ tests:
         values: 0.8x9
       - series: streameval_recall_upper{instance="a", monitor="fraud", window="1h", model="m"}
         values: 0.75x9
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x9
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x9
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x9
     alert_rule_test:
       - {alertname: StreamevalRecallUnderMinimum, eval_time: 1m, exp_alerts: []}
       - alertname: StreamevalRecallUnderMinimum
@@ -126,6 +133,14 @@ tests:
         values: 0.5x9
       - series: streameval_class_recall_upper{instance="a", monitor="fraud", window="1h", class="dog"}
         values: 0.9x9
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h"}
+        values: 100x9
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h"}
+        values: 0x9
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", class="cat"}
+        values: 30x9
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", class="dog"}
+        values: 30x9
     alert_rule_test:
       - alertname: StreamevalRecallUnderMinimum
         eval_time: 5m
@@ -153,6 +168,24 @@ tests:
         values: 1x9
       - series: streameval_recall_upper{instance="a", monitor="spam", window="1h"}
         values: 0.1x9
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h"}
+        values: 100x9
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h"}
+        values: 0x9
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", class="1"}
+        values: 30x9
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="5m"}
+        values: 100x9
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="5m"}
+        values: 0x9
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="5m", class="1"}
+        values: 30x9
+      - series: streameval_window_pairs{instance="a", monitor="spam", window="1h"}
+        values: 100x9
+      - series: streameval_window_withheld{instance="a", monitor="spam", window="1h"}
+        values: 0x9
+      - series: streameval_true_positives{instance="a", monitor="spam", window="1h", class="1"}
+        values: 30x9
     alert_rule_test:
       - {alertname: StreamevalRecallUnderMinimum, eval_time: 5m, exp_alerts: []}
 
@@ -243,6 +276,8 @@ tests:
         values: 0+8x40
       - series: streameval_rejected_events_total{instance="a", monitor="fraud", reason="missing_id"}
         values: 0+2x40
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
     alert_rule_test:
       - alertname: StreamevalEventsRejected
         eval_time: 20m
@@ -264,6 +299,10 @@ tests:
         values: 0+1x40
       - series: streameval_rejected_events_total{instance="a", monitor="spam", reason="malformed"}
         values: 0x9 1x30
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_ready{instance="a", monitor="spam"}
+        values: 1x40
     alert_rule_test:
       - {alertname: StreamevalEventsRejected, eval_time: 20m, exp_alerts: []}
 
@@ -274,6 +313,8 @@ tests:
         values: 10000+100x9 10850+100x30
       - series: streameval_rejected_events_total{instance="a", monitor="fraud", reason="malformed"}
         values: 5001x9 5000x30
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
     alert_rule_test:
       - {alertname: StreamevalEventsRejected, eval_time: 20m, exp_alerts: []}
 
@@ -284,6 +325,8 @@ tests:
         values: 0+30x40
       - series: streameval_lag_records{instance="a", monitor="fraud"}
         values: 0+1000x40
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
     alert_rule_test:
       - {alertname: StreamevalConsumerBehind, eval_time: 15m, exp_alerts: []}
       - alertname: StreamevalConsumerBehind
@@ -465,3 +508,341 @@ tests:
     alert_rule_test:
       - {alertname: StreamevalDown, eval_time: 5m, exp_alerts: []}
       - {alertname: StreamevalDown, eval_time: 15m, exp_alerts: []}
+
+  - name: a shard has no owner
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="a", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="a", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="a", monitor="fraud", group="g", shard="0"}
+        values: 1x40
+    alert_rule_test:
+      - alertname: StreamevalShardUnowned
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud}
+            exp_annotations:
+              summary: A shard of fraud has no single owner
+              description: 1 shard(s) have no owner, or more than one, so their group gives no figures.
+              runbook: docs/alerts.md#streamevalshardunowned
+
+  - name: no shard has an owner
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="a", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="a", monitor="fraud", group="g"}
+        values: 0x40
+    alert_rule_test:
+      - alertname: StreamevalShardUnowned
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud}
+            exp_annotations:
+              summary: A shard of fraud has no single owner
+              description: 2 shard(s) have no owner, or more than one, so their group gives no figures.
+              runbook: docs/alerts.md#streamevalshardunowned
+
+  - name: a shard has two owners
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="a", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="a", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_shard_owned{instance="a", monitor="fraud", group="g", shard="0"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="a", monitor="fraud", group="g", shard="1"}
+        values: 1x40
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="b", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="b", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="b", monitor="fraud", group="g", shard="1"}
+        values: 1x40
+    alert_rule_test:
+      - alertname: StreamevalShardUnowned
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud}
+            exp_annotations:
+              summary: A shard of fraud has no single owner
+              description: 1 shard(s) have no owner, or more than one, so their group gives no figures.
+              runbook: docs/alerts.md#streamevalshardunowned
+
+  - name: a shard is between owners for a while, beside a lone daemon
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="a", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="a", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="a", monitor="fraud", group="g", shard="0"}
+        values: 1x40
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="b", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="b", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="b", monitor="fraud", group="g", shard="1"}
+        values: _ _ _ 1x30
+      - series: streameval_ready{instance="c", monitor="fraud"}
+        values: 1x40
+    alert_rule_test:
+      - {alertname: StreamevalShardUnowned, eval_time: 6m, exp_alerts: []}
+
+  - name: labels stop on every shard
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="a", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="a", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="a", monitor="fraud", group="g", shard="0"}
+        values: 1x40
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="b", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="b", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="b", monitor="fraud", group="g", shard="1"}
+        values: 1x40
+      - series: streameval_alert_max_silence_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_read_until_timestamp_seconds{instance="a", monitor="fraud", shard="0"}
+        values: 0+60x40
+      - series: streameval_last_label_timestamp_seconds{instance="a", monitor="fraud", shard="0"}
+        values: 60x40
+      - series: streameval_read_until_timestamp_seconds{instance="b", monitor="fraud", shard="1"}
+        values: 0+60x40
+      - series: streameval_last_label_timestamp_seconds{instance="b", monitor="fraud", shard="1"}
+        values: 120x40
+    alert_rule_test:
+      - alertname: StreamevalLabelsStopped
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud}
+            exp_annotations:
+              summary: Labels have stopped reaching fraud
+              description: No label has come for 18m 0s; the limit is 10m 0s.
+              runbook: docs/alerts.md#streamevallabelsstopped
+
+  - name: one shard still gets labels
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="a", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="a", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="a", monitor="fraud", group="g", shard="0"}
+        values: 1x40
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="b", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="b", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="b", monitor="fraud", group="g", shard="1"}
+        values: 1x40
+      - series: streameval_alert_max_silence_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_read_until_timestamp_seconds{instance="a", monitor="fraud", shard="0"}
+        values: 0+60x40
+      - series: streameval_last_label_timestamp_seconds{instance="a", monitor="fraud", shard="0"}
+        values: 60x40
+      - series: streameval_read_until_timestamp_seconds{instance="b", monitor="fraud", shard="1"}
+        values: 0+60x40
+      - series: streameval_last_label_timestamp_seconds{instance="b", monitor="fraud", shard="1"}
+        values: 0+60x40
+    alert_rule_test:
+      - {alertname: StreamevalLabelsStopped, eval_time: 20m, exp_alerts: []}
+
+  - name: one shard is behind, and may hold labels
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="a", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="a", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="a", monitor="fraud", group="g", shard="0"}
+        values: 1x40
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="b", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="b", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="b", monitor="fraud", group="g", shard="1"}
+        values: 1x40
+      - series: streameval_alert_max_silence_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_read_until_timestamp_seconds{instance="a", monitor="fraud", shard="0"}
+        values: 0+60x40
+      - series: streameval_last_label_timestamp_seconds{instance="a", monitor="fraud", shard="0"}
+        values: 60x40
+      - series: streameval_read_until_timestamp_seconds{instance="b", monitor="fraud", shard="1"}
+        values: 120x40
+      - series: streameval_last_label_timestamp_seconds{instance="b", monitor="fraud", shard="1"}
+        values: 120x40
+    alert_rule_test:
+      - {alertname: StreamevalLabelsStopped, eval_time: 20m, exp_alerts: []}
+
+  - name: the shard that got labels has no owner
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="a", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="a", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="a", monitor="fraud", group="g", shard="0"}
+        values: 1x40
+      - series: streameval_alert_max_silence_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_read_until_timestamp_seconds{instance="a", monitor="fraud", shard="0"}
+        values: 0+60x40
+      - series: streameval_last_label_timestamp_seconds{instance="a", monitor="fraud", shard="0"}
+        values: 60x40
+    alert_rule_test:
+      - {alertname: StreamevalLabelsStopped, eval_time: 20m, exp_alerts: []}
+
+  - name: one of two shards rejects a fifth
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="a", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="a", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="a", monitor="fraud", group="g", shard="0"}
+        values: 1x40
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="b", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="b", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="b", monitor="fraud", group="g", shard="1"}
+        values: 1x40
+      - series: streameval_events_total{instance="a", monitor="fraud", shard="0"}
+        values: 0+100x40
+      - series: streameval_events_total{instance="b", monitor="fraud", shard="1"}
+        values: 0+100x40
+      - series: streameval_rejected_events_total{instance="b", monitor="fraud", shard="1", reason="malformed"}
+        values: 0+20x40
+    alert_rule_test:
+      - alertname: StreamevalEventsRejected
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud}
+            exp_annotations:
+              summary: Events of fraud are being rejected
+              description: 10% of the last 15 minutes' events were rejected, most often as malformed.
+              runbook: docs/alerts.md#streamevaleventsrejected
+
+  - name: a shard moves with its old rejections
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="a", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_owned_shards{instance="a", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="a", monitor="fraud", group="g", shard="0"}
+        values: 1x9 stale
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="b", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_owned_shards{instance="b", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="b", monitor="fraud", group="g", shard="0"}
+        values: _x10 1x30
+      - series: streameval_events_total{instance="a", monitor="fraud", shard="0"}
+        values: 9000+100x9 stale
+      - series: streameval_events_total{instance="b", monitor="fraud", shard="0"}
+        values: _x10 10000+100x30
+      - series: streameval_rejected_events_total{instance="a", monitor="fraud", shard="0", reason="malformed"}
+        values: 5000x9 stale
+      - series: streameval_rejected_events_total{instance="b", monitor="fraud", shard="0", reason="malformed"}
+        values: _x10 5000x30
+    alert_rule_test:
+      - {alertname: StreamevalEventsRejected, eval_time: 20m, exp_alerts: []}
+
+  - name: two copies reject the same three events
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_events_total{instance="a", monitor="fraud"}
+        values: 0+1x40
+      - series: streameval_rejected_events_total{instance="a", monitor="fraud", reason="malformed"}
+        values: 0x9 3x30
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x40
+      - series: streameval_events_total{instance="b", monitor="fraud"}
+        values: 0+1x40
+      - series: streameval_rejected_events_total{instance="b", monitor="fraud", reason="malformed"}
+        values: 0x9 3x30
+    alert_rule_test:
+      - {alertname: StreamevalEventsRejected, eval_time: 20m, exp_alerts: []}
+
+  - name: one shard is behind, and lag is that of all
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="a", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="a", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="a", monitor="fraud", group="g", shard="0"}
+        values: 1x40
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x40
+      - series: streameval_shards{instance="b", monitor="fraud", group="g"}
+        values: 2x40
+      - series: streameval_owned_shards{instance="b", monitor="fraud", group="g"}
+        values: 1x40
+      - series: streameval_shard_owned{instance="b", monitor="fraud", group="g", shard="1"}
+        values: 1x40
+      - series: streameval_read_until_timestamp_seconds{instance="a", monitor="fraud", shard="0"}
+        values: 0+60x40
+      - series: streameval_read_until_timestamp_seconds{instance="b", monitor="fraud", shard="1"}
+        values: 0+30x40
+      - series: streameval_lag_records{instance="a", monitor="fraud", shard="0"}
+        values: 5x40
+      - series: streameval_lag_records{instance="b", monitor="fraud", shard="1"}
+        values: 900x40
+    alert_rule_test:
+      - alertname: StreamevalConsumerBehind
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud}
+            exp_annotations:
+              summary: The monitor fraud is behind its topics
+              description: Reading is 15m 0s behind, with 905 records waiting.
+              runbook: docs/alerts.md#streamevalconsumerbehind

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from streameval.outputs.catalogue import METRICS, PREFIX
-from tests.support.alerting import DASHBOARD, panels, query_variables
+from tests.support.alerting import DASHBOARD, panels, query_variables, recorded
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")  # the SDK's builder of classic dashboards
@@ -15,9 +15,12 @@ def test_the_committed_json_is_what_the_builder_makes():
 
 def test_queries_name_only_metrics_and_labels_that_exist():
     queries = [target["expr"] for panel in panels() for target in panel["targets"]]
+    records = recorded()
     for query in [*queries, *query_variables().values()]:
-        selectors = re.findall(rf"{PREFIX}(\w+)(\{{.*?\}})?", query)
-        assert selectors, query
+        derived = set(re.findall(rf"\w+:{PREFIX}[\w:]+", query))
+        assert derived <= records
+        selectors = re.findall(rf"(?<!:){PREFIX}(\w+)(\{{.*?\}})?", query)
+        assert selectors or derived, query
         for name, matchers in selectors:
             labels = METRICS[name.removesuffix("_bucket")].labels
             assert set(re.findall(r"(\w+)=", matchers)) <= set(labels), query

@@ -4,14 +4,14 @@ import subprocess
 import pytest
 
 from streameval.outputs.catalogue import METRICS, PREFIX
-from tests.support.alerting import ROOT, RULES, read_yaml, rules
+from tests.support.alerting import ROOT, RULES, alerts, read_yaml, recorded
 from tests.support.alertmanager import PROGRAM, Alertmanager, Webhook
 from tests.support.prometheus import needs
 
 CASES = ROOT / "deploy/prometheus/rules_test.yml"
-SEVERITIES = {rule["alert"]: rule["labels"]["severity"] for rule in rules()}
+SEVERITIES = {rule["alert"]: rule["labels"]["severity"] for rule in alerts()}
 
-each_rule = pytest.mark.parametrize("rule", rules(), ids=lambda rule: rule["alert"])
+each_rule = pytest.mark.parametrize("rule", alerts(), ids=lambda rule: rule["alert"])
 
 
 @needs("promtool")
@@ -48,9 +48,9 @@ def test_a_rule_has_a_number_in_its_message_and_a_runbook_entry(rule):
 
 
 def test_rules_name_only_metrics_that_exist():
-    named = set(re.findall(rf"{PREFIX}(\w+)", RULES.read_text()))
+    named = set(re.findall(rf"[\w:]*{PREFIX}[\w:]+", RULES.read_text()))
     assert named
-    assert named <= METRICS.keys()
+    assert named <= {PREFIX + name for name in METRICS} | recorded()
 
 
 @needs(PROGRAM)
@@ -62,6 +62,7 @@ def test_causes_inhibit_their_symptoms_and_severity_picks_the_receiver(tmp_path)
         ("RecallDropped", "silent"): None,
         ("PrecisionDropped", "silent"): None,
         ("ConsumerBehind", "silent"): None,
+        ("ShardUnowned", "silent"): None,
         ("RecallDropped", "other"): "page",
         ("ConsumerBehind", "other"): "ticket",
     }

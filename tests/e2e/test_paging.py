@@ -137,5 +137,6 @@ def test_a_drop_pages_until_recovery_and_the_dashboard_shows_it(real_broker, tmp
         ]
         assert health == ["ok"] * len(rules())
         binary, multiclass = (queries_without_data(prometheus, name, start_s) for name in ("fraud", "pets"))
-        assert not binary & multiclass
-        assert all(re.search("streameval_(class_|confusion)", query) for query in binary), binary
+        of_groups = {query for query in binary if "_shards" in query}
+        assert binary & multiclass == of_groups
+        assert all(re.search("streameval_(class_|confusion)", query) for query in binary - of_groups), binary

@@ -90,6 +90,7 @@ groups:
           )
 
       # A replica may leave out detail, as past limits.series. The sum of the others would be short.
+      # Only this round's choice counts: one from before a restart of Prometheus lingers for minutes.
       - record: fleet:streameval_figures:sum
         expr: |
           sum without (copy) (
@@ -100,7 +101,7 @@ groups:
               or copy:streameval_figures:sum{figure="confusion"}
                 unless ignoring (figure, actual, predicted) copy:streameval_figures:sum{figure="pairs_without_confusion"}
             )
-            and on (namespace, monitor, copy, window) copy:streameval_chosen:info
+            and on (namespace, monitor, copy, window) timestamp(copy:streameval_chosen:info) == time()
           )
 
       - record: fleet:streameval_window_pairs:sum

@@ -1,0 +1,193 @@
+"""The recording rules and the dashboard, fed with what monitors export and compared with scikit-learn."""
+
+import subprocess
+from string import Template
+
+import pytest
+import yaml
+from prometheus_client import generate_latest
+from scipy.stats import binomtest
+from sklearn import metrics
+
+from streameval.outputs.prometheus import registry
+from tests.support.alerting import RULES, panels, read_yaml
+from tests.support.driver import COUNTS, Driver, pair
+from tests.support.events import pairs
+from tests.support.prometheus import needs
+
+pytestmark = needs("promtool")
+
+BINARY = [pairs(tp=9, fp=1, fn=1, tn=4), pairs(tp=1, fp=7, fn=20, tn=50), []]
+WHOLE = [one for part in BINARY for one in part]
+# Only the first has met a cat, and nothing is predicted to be an eel.
+PETS = [
+    [pair("cat", "cat")] * 5 + [pair("cat", "dog")] * 2 + [pair("dog", "dog")],
+    [pair("dog", "dog")] * 3 + [pair("eel", "dog"), pair("dog", "fox")],
+    [],
+]
+WEIGHTED = {"fields": {"weight": "w"}}
+PAIRS, RECALL = "fleet:streameval_window_pairs:sum", "fleet:streameval_recall:ratio"
+
+
+def daemon(instance, events, refilling=False, ready=1, more=(), target="", **settings):
+    """Its series, as promtool takes them."""
+    driver = Driver(**settings)
+    status = (driver.feed(*events) if events else driver).status(refilling)
+    page = generate_latest(registry(lambda: [status])).decode().splitlines()
+    own = [f'streameval_ready{{monitor="test"}} {ready}', *more]
+    lines = [line.replace("{", f'{{instance="{instance}",{target}') for line in page + own]
+    samples = [line.rsplit(" ", 1) for line in lines if line.startswith("streameval_")]
+    return [
+        {"series": name, "values": f"{value}x5" if "x" not in value else value} for name, value in samples
+    ]
+
+
+def replica(shard, events, name=None, more=(), **settings):
+    labels = 'monitor="test",group="g"'
+    owning = [
+        f"streameval_shards{{{labels}}} 3",
+        f"streameval_owned_shards{{{labels}}} 1",
+        f'streameval_shard_owned{{{labels},shard="{shard}"}} 1',
+    ]
+    return daemon(name or f"r{shard}", events, more=[*owning, *more], **settings)
+
+
+def group(parts, **settings):
+    return [one for shard, events in enumerate(parts) for one in replica(shard, events, **settings)]
+
+
+def panel(title):
+    query = next(one for one in panels() if one["title"] == title)["targets"][0]["expr"]
+    return Template(query).substitute(
+        monitor="test", model=".*", version=".*", window="1h", __rate_interval="5m"
+    )
+
+
+@pytest.fixture
+def check(tmp_path):
+    def run(series, expected):
+        """Each query must sum to its value, or be absent for None."""
+        queries = [
+            {
+                "expr": f"round(1e6 * sum({query}))",
+                "eval_time": "4m",
+                "exp_samples": []
+                if value is None
+                else [{"labels": "{}", "value": round(1e6 * float(value))}],
+            }
+            for query, value in expected.items()
+        ]
+        case = {"interval": "1m", "input_series": series, "promql_expr_test": queries}
+        path = tmp_path / "case.yml"
+        order = [one["name"] for one in read_yaml(RULES)["groups"]]
+        path.write_text(
+            yaml.safe_dump({"rule_files": [str(RULES)], "group_eval_order": order, "tests": [case]})
+        )
+        done = subprocess.run(["promtool", "test", "rules", path], capture_output=True, text=True, timeout=60)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    return run
+
+
+def oracle(events, average):
+    y = [one["label"] for one in events], [one["prediction"] for one in events]
+    weights = {"sample_weight": [one.get("w", 1) for one in events]}
+    ratios = metrics.precision_recall_fscore_support(*y, average=average, zero_division=0, **weights)
+    figures = dict(zip(("precision", "recall", "f1"), ratios, strict=False))
+    figures["accuracy"] = metrics.accuracy_score(*y, **weights)
+    expected = {f"fleet:streameval_{name}:ratio": value for name, value in figures.items()}
+    classes = [1] if average == "binary" else sorted({*y[0], *y[1]})
+    matrices = metrics.multilabel_confusion_matrix(*y, labels=classes, **weights)
+    for name, ((tn, fp), (fn, tp)) in zip(classes, matrices, strict=True):
+        counts = zip(COUNTS, (tp, fp, fn, tn), strict=True)
+        expected |= {f'fleet:streameval_{count}:sum{{class="{name}"}}': value for count, value in counts}
+    cells = None if average == "binary" else sum(weights["sample_weight"])
+    return expected | {
+        PAIRS: len(events),
+        panel("Recall"): figures["recall"],
+        panel("Confusion matrix"): cells,
+    }
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("shape", ["lone", "group", "two copies", "lone beside group"])
+@pytest.mark.parametrize(("task", "parts"), [("binary", BINARY), ("multiclass", PETS)])
+def test_figures_are_those_of_all_pairs(check, task, parts, shape, weighted):
+    settings = {"task": task} | (WEIGHTED if weighted else {})
+    if weighted:
+        parts = [[one | {"w": 0.5 + at % 3} for at, one in enumerate(part)] for part in parts]
+    whole = [one for part in parts for one in part]
+    lone, replicas = daemon("a", whole, **settings), group(parts, **settings)
+    series = {
+        "lone": lone,
+        "group": replicas,
+        "two copies": lone + daemon("b", whole, **settings),
+        "lone beside group": lone + replicas,
+    }
+    check(series[shape], oracle(whole, "binary" if task == "binary" else "macro"))
+
+
+@pytest.mark.parametrize("owners", [[0, 1], [0, 1, 1], [0, 1, 1, 2]])
+def test_a_group_without_one_owner_a_shard_gives_nothing(check, owners):
+    series = [one for at, shard in enumerate(owners) for one in replica(shard, BINARY[shard], f"r{at}")]
+    faulty = 2 if owners == [0, 1, 1] else 1
+    check(
+        series, {PAIRS: None, RECALL: None, panel("Recall"): None, panel("Shards without one owner"): faulty}
+    )
+    check(series + daemon("a", WHOLE), oracle(WHOLE, "binary"))
+
+
+def test_a_replica_that_is_refilling_withholds_models_that_it_has_not_met(check):
+    series = group([pairs(tp=3, model="m"), pairs(fn=1, model="m")]) + replica(2, [], refilling=True)
+    check(series, {PAIRS: 4, RECALL: None})
+    check(series + daemon("a", WHOLE), oracle(WHOLE, "binary"))
+
+
+def test_a_replica_without_class_counts_leaves_no_short_sum(check):
+    series = replica(0, PETS[0], task="multiclass") + replica(2, [], task="multiclass")
+    series += replica(1, PETS[1], task="multiclass", limits={"series": 1})
+    check(series, {PAIRS: 13, RECALL: None, "fleet:streameval_true_positives:sum": None})
+
+
+def test_an_undefined_figure_is_absent(check):
+    expected = {RECALL: None, "fleet:streameval_precision:ratio": 0, "fleet:streameval_f1:ratio": 0}
+    check(group([pairs(tn=2), pairs(fp=1), []]), expected)
+
+
+def test_namespaces_are_kept_apart(check):
+    series = group(BINARY, target='namespace="live",') + daemon(
+        "r0", pairs(tp=1), target='namespace="trial",'
+    )
+    check(series, {PAIRS + '{namespace="live"}': len(WHOLE), PAIRS + '{namespace="trial"}': 1})
+
+
+@pytest.mark.parametrize(
+    ("parts", "settings", "fires"),
+    [
+        ([pairs(tp=6, fn=4)] * 3, {}, True),
+        ([pairs(tp=1, fn=9), pairs(tp=200), []], {}, False),
+        ([pairs(tp=6, fn=4)] * 3, {"ready": 0}, False),
+        ([pairs(tp=6, fn=4, w=100)] * 3, WEIGHTED, False),
+        ([pairs(tp=1, fn=9, w=100)] * 3, WEIGHTED, True),
+    ],
+    ids=["sure only together", "one poor shard", "catching up", "weights are not pairs", "weighted and sure"],
+)
+def test_min_recall_is_judged_on_the_whole_group(check, parts, settings, fires):
+    minimum = ['streameval_alert_min_recall{monitor="test",window="1h"} 0.8']
+    judged = parts[0] if settings == WEIGHTED else [one for part in parts for one in part]
+    upper = (
+        binomtest(sum(one["prediction"] for one in judged), len(judged)).proportion_ci(method="wilson").high
+    )
+    firing = 'ALERTS{alertname="StreamevalRecallUnderMinimum",alertstate="firing"}'
+    expected = {"fleet:streameval_recall_upper:ratio": upper, firing: 1 if fires else None}
+    check(group(parts, more=minimum, **settings), expected)
+
+
+def test_a_rate_counts_a_moved_shard_and_a_second_copy_once(check):
+    def events(values, shard=""):
+        return [f'streameval_events_total{{monitor="test",shard="{shard}"}} {values}']
+
+    series = replica(0, [], more=events("0+60x5", 0) + events("9000+60x2", 1))
+    series += replica(1, [], more=events("9000+60x5", 1)) + replica(2, [], more=events("0+60x5", 2))
+    check(series, {panel("Records a second"): 3})
+    check(series + daemon("a", [], more=events("0+180x5")), {panel("Records a second"): 3})
