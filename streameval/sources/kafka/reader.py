@@ -14,7 +14,9 @@ from kafka import errors
 from kafka.protocol.consumer import FetchRequest
 
 from streameval.config import KafkaConfig
+from streameval.durations import now_ms
 from streameval.events.batch import Records
+from streameval.events.selection import MAX_AHEAD_MS
 from streameval.notices import Notices
 from streameval.share import WHOLE, Share
 from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
@@ -199,8 +201,9 @@ class Reader:
             if fetched.next_offset > one.offset:
                 one.offset, one.served_at = fetched.next_offset, time.monotonic()
                 self._fetched[one.topic].append(fetched)
-                self._clock.confirm(fetched.time_ms)
-                one.read_until_ms = max(one.read_until_ms, min(fetched.time_ms, asked_ms))
+                if fetched.time_ms <= now_ms() + MAX_AHEAD_MS:  # a rejected time must end no wait
+                    self._clock.confirm(fetched.time_ms)
+                    one.read_until_ms = max(one.read_until_ms, min(fetched.time_ms, asked_ms))
         if one.offset >= answer.high_watermark:  # not so while a transaction is open
             one.read_until_ms = max(one.read_until_ms, asked_ms)
         return True
