@@ -34,6 +34,7 @@ class TimeWindow:
         self.since_ms = since_ms  # earlier pairs were never offered, so they cannot be taken out either
         self.buckets: dict[int, Tally] = {}
         self.total = Tally()
+        self._expired_until_ms = NEVER
 
     def _oldest_start(self, now_ms: int) -> int:
         return (now_ms - self.length_ms) // self.step_ms * self.step_ms
@@ -44,6 +45,9 @@ class TimeWindow:
 
     def update(self, arrivals: Iterable[tuple[int, Tally]], now_ms: int) -> None:
         oldest = self._oldest_start(now_ms)
+        if oldest < self._expired_until_ms:  # the clock was set back, and what has expired does not return
+            self.since_ms = max(self.since_ms, min(self._expired_until_ms, now_ms - now_ms % self.step_ms))
+        self._expired_until_ms = oldest
         expired = [self.buckets.pop(start) for start in list(self.buckets) if start < oldest]
         by_bucket = defaultdict(list)
         for time, tally in arrivals:

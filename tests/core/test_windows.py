@@ -2,9 +2,10 @@ import random
 
 import pytest
 
-from tests.support.driver import NOW_MS, Driver, Event, pair
+from tests.support.driver import NOW_MS, Driver, Event, label, pair, prediction
 
-DAY_MS = 86_400_000
+HOUR_MS = 3_600_000
+DAY_MS = 24 * HOUR_MS
 
 
 @pytest.mark.parametrize(("window", "length_ms"), [("1s", 1000), ("61s", 61_000), ("7d", 7 * DAY_MS)])
@@ -45,3 +46,16 @@ def test_an_idle_model_goes_with_its_count_window(window, kept_ms):
     driver.now_ms += kept_ms // 60 + 2
     assert {one.model for one in driver.results()} == {""}
     assert driver.feed(pair(0, 0, model="old")).counts(window="10") == (0, 0, 0, 1)
+
+
+def test_a_window_emptied_by_a_clock_jump_says_so_and_takes_out_no_pair_that_it_lost():
+    driver = Driver(labels={"topic": "labels"}, windows=["1h", "10h"])
+    driver.feed(Event({"id": "old", "prediction": 0}, timestamp_ms=NOW_MS - DAY_MS))
+    driver.feed(prediction("a", 1)).feed(label("a", 1))
+    driver.now_ms += 2 * HOUR_MS
+    assert driver.pairs(window="1h") == 0
+    driver.now_ms = NOW_MS + 120_000
+    assert driver.result(window="1h").figures["window_coverage"] <= 1 / 60
+    assert driver.result(window="10h").figures["window_coverage"] == pytest.approx(0.8, abs=1 / 60)
+    driver.feed(prediction("b", 1)).feed(label("a", 0), label("b", 1))
+    assert driver.counts(window="1h") == driver.counts(window="10h") == (1, 1, 0, 0)
