@@ -10,7 +10,20 @@ from benchmarks.harness.bench import Bench
 from benchmarks.harness.measure import BenchmarkError
 from benchmarks.harness.report import print_machine
 from benchmarks.harness.topics import Topics
-from benchmarks.scenarios import drops, evaluate, formats, join, join_scale, memory, pairs, quiet, scores
+from benchmarks.scenarios import (
+    corners,
+    drops,
+    engines,
+    evaluate,
+    formats,
+    join,
+    join_scale,
+    memory,
+    pairs,
+    quiet,
+    scores,
+    soak,
+)
 from tests.support.apache_kafka import ApacheKafka
 
 ON_KAFKA = {
@@ -21,6 +34,9 @@ ON_KAFKA = {
     "join-scale": join_scale,
     "scores": scores,
     "formats": formats,
+    "engines": engines,
+    "corners": corners,
+    "soak": soak,
 }
 SIMULATED = {"drops": drops}
 ON_FILES = {"evaluate": evaluate}
@@ -35,18 +51,21 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("scenarios", nargs="*", metavar="SCENARIO", help="default: all")
+    add("scenarios", nargs="*", metavar="SCENARIO", help="default: all but soak")
     add("--events", type=int, default=10_000_000, metavar="N", help="default: %(default)s")
-    add("--only", action="append", metavar="CONTENDER", help="of a comparison, run these alone; repeatable")
+    add("--only", action="append", metavar="NAME", help="run these contenders or corners alone; repeatable")
     add("--brokers", metavar="ADDR", help="default: start Apache Kafka, which needs java and mvn")
     add("--repeat", type=int, default=1, metavar="K", help="runs of each contender; the median is shown")
     add("--seed", type=int, default=1, help="of the simulations; default: %(default)s")
+    add("--minutes", type=float, default=30, help="of the soak; default: %(default)s")
     add("--keep-topics", action="store_true", help="leave the topics on --brokers, to profile against")
     arguments = parser.parse_args()
     if unknown := set(arguments.scenarios) - set(SCENARIOS):
         parser.error(f"no scenario {', '.join(sorted(unknown))}: choose from {', '.join(SCENARIOS)}")
     if arguments.events < 1000 or arguments.repeat < 1:
         parser.error("--events must be at least 1000, and --repeat at least 1")
+    if arguments.minutes < 1:
+        parser.error("--minutes must be at least 1")
     return arguments
 
 
@@ -62,12 +81,15 @@ def run_on_kafka(names: list[str], arguments: argparse.Namespace) -> None:
         cleanup.callback(topics.discard)
         bench = Bench(brokers, topics, arguments.events, arguments.repeat, arguments.only)
         for name in names:
-            ON_KAFKA[name].run(bench)
+            if name == "soak":
+                soak.run(bench, arguments.minutes)
+            else:
+                ON_KAFKA[name].run(bench)
 
 
 def main() -> None:
     arguments = parse_arguments()
-    names = arguments.scenarios or list(SCENARIOS)
+    names = arguments.scenarios or [name for name in SCENARIOS if name != "soak"]
     if on_kafka := [name for name in names if name in ON_KAFKA]:
         run_on_kafka(on_kafka, arguments)
     else:

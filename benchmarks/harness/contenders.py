@@ -77,8 +77,22 @@ class Running(Process):
         return time.clock_gettime(self._cpu_clock.value)
 
     def peak_rss_bytes(self) -> int:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) * 1024
+        return self._status("VmHWM") * 1024
+
+    def rss_bytes(self) -> int:
+        return self._status("VmRSS") * 1024
+
+    def threads(self) -> int:
+        return self._status("Threads")
+
+    def _status(self, name: str) -> int:
+        return int(re.search(rf"{name}:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[1])
+
+    def get(self, path: str) -> str:
+        status, text = http_get(self._address, path)
+        if status != 200:
+            raise ChildProcessError(f"{self.name} answered {path} with {status}: {text}")
+        return text
 
     @property
     def is_ready(self) -> bool:
