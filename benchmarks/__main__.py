@@ -13,7 +13,6 @@ from benchmarks.harness.topics import Topics
 from benchmarks.scenarios import (
     corners,
     drops,
-    engines,
     evaluate,
     formats,
     join,
@@ -34,7 +33,6 @@ ON_KAFKA = {
     "join-scale": join_scale,
     "scores": scores,
     "formats": formats,
-    "engines": engines,
     "corners": corners,
     "soak": soak,
 }
