@@ -44,7 +44,7 @@ class Normaliser:
         self.classes = ClassCoder(config, classes)
         self.predictions = PredictionReader(config, models, self.classes)
         self._selector = Selector(config.where, config.fields.timestamp, "predictions")
-        self._placement = Placement(share) if share.shards > 1 else None
+        self.placement = Placement(share) if share.shards > 1 else None
         labels = config.labels
         self._label_fields = labels.fields if labels else config.fields
         self._label_selector = (
@@ -133,7 +133,7 @@ class Normaliser:
             "the event has no id (a text or a whole number), so it can never match. Is that the right field?"
         )
         sieve.reject(~usable, Reason.MISSING_ID, path, cause)
-        if placement := self._placement:
+        if placement := self.placement:
             misplaced = placement.misplaced(batch.cells[path], sieve.good)
             sieve.reject(misplaced, Reason.WRONG_PARTITION, path, placement.explain())
         if self._config.labels and self._config.labels.sample < 1:

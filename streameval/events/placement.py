@@ -27,19 +27,22 @@ class Placement:
 
     def __init__(self, share: Share) -> None:
         self._share = share
-        self._misses = np.zeros(len(PARTITIONERS), np.int64)
+        self.misses = np.zeros(len(PARTITIONERS), np.int64)  # by partitioner
+        self._leader = MURMUR2
 
     def misplaced(self, ids: Cells, wanted: Array) -> Array:
-        texts, leader = id_texts(ids), int(self._misses.argmin())
+        texts, leader = id_texts(ids), int(self.misses.argmin())
         # One that has never been wrong, when the others have, needs no rivals.
-        if np.count_nonzero(self._misses) == len(PARTITIONERS) - 1:
+        if np.count_nonzero(self.misses) == len(PARTITIONERS) - 1:
             missed = self._missed(texts, leader) & wanted
             if not missed.any():
-                self._misses += np.count_nonzero(wanted) * (self._misses > 0) // 2
+                self.misses += np.count_nonzero(wanted) * (self.misses > 0) // 2
                 return missed
         all_missed = np.array([self._missed(texts, one) & wanted for one in range(len(PARTITIONERS))])
-        self._misses += all_missed.sum(axis=1)
-        return np.asarray(all_missed[self._misses.argmin()])
+        # This batch only breaks ties. If it could outvote the past, two topics could each pass in turn.
+        self._leader = int(np.lexsort((all_missed.sum(axis=1), self.misses))[0])
+        self.misses += all_missed.sum(axis=1)
+        return np.asarray(all_missed[self._leader])
 
     def _missed(self, texts: Cells, partitioner: int) -> Array:
         hashes = np.empty(len(texts), np.int64)
@@ -48,7 +51,7 @@ class Placement:
 
     def explain(self) -> str:
         return (
-            f"its id does not belong in this partition, by {PARTITIONERS[self._misses.argmin()]} as most ids "
+            f"its id does not belong in this partition, by {PARTITIONERS[self._leader]} as other ids "
             "do, so its partner may be with another replica. Key both topics by the id as text, with the "
             f"same partitioner and a multiple of {self._share.shards} partitions; or turn `scale_out` off"
         )

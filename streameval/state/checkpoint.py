@@ -33,6 +33,7 @@ class Checkpoints:
     def prepare(self, source: Json) -> Json:
         """Quick. Until `write` is done the monitor may be looked at, but not added to."""
         monitor = self._monitor
+        placement = monitor.normaliser.placement
         self._parts.begin()
         return {
             "source": source,
@@ -40,6 +41,7 @@ class Checkpoints:
             "rejected": {str(reason): count for reason, count in monitor.rejected.items()},
             "models": monitor.models.names,
             "classes": monitor.classes.names,
+            "placement": placement and placement.misses.tolist(),
             "detail": save_detail(monitor),
             "counts": save_counts(monitor.counts, self._parts),
             "join": self._join and self._join.save(),
@@ -82,6 +84,8 @@ class Checkpoints:
         monitor.rejected.update(manifest["rejected"])
         monitor.models.restore(name and tuple(name) for name in manifest["models"])
         monitor.classes.restore(manifest["classes"])
+        if placement := monitor.normaliser.placement:
+            placement.misses[:] = manifest.get("placement") or 0
         load_detail(monitor, manifest["detail"], manifest["counts"]["now_ms"])
         load_counts(monitor.counts, manifest["counts"], self._parts)
         if self._join:

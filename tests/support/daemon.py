@@ -48,8 +48,8 @@ def write_config(directory: Path, config: dict[str, Any]) -> str:
 class Daemon(Process):
     """`streameval ARGUMENTS` in `directory`, on a free port. Entering it waits until it answers HTTP."""
 
-    def __init__(self, directory: Path, *arguments: str) -> None:
-        self.address = f"127.0.0.1:{free_port()}"
+    def __init__(self, directory: Path, *arguments: str, address: str | None = None) -> None:
+        self.address = address or f"127.0.0.1:{free_port()}"
         super().__init__(
             [COMMAND, *arguments, "--listen", self.address], directory / "streameval.log", cwd=directory
         )

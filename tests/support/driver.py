@@ -17,6 +17,7 @@ from streameval.monitor import Monitor
 from streameval.notices import Notices
 from streameval.outputs.prometheus import registry
 from streameval.shard import Shard
+from streameval.share import WHOLE, Share
 from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
 from streameval.sources.kafka.reader import Reader
 from streameval.state.store import Store
@@ -138,12 +139,14 @@ class TopicReader:
 class Driver:
     """Keyword arguments are a monitor's config. Move the clock by setting `now_ms`."""
 
-    def __init__(self, top_level: dict[str, Any] | None = None, **settings: Any) -> None:
+    def __init__(
+        self, top_level: dict[str, Any] | None = None, share: Share = WHOLE, **settings: Any
+    ) -> None:
         defaults = {"name": "test", "topic": "events", "windows": ["1h"]}
         self.config = MonitorConfig.model_validate(defaults | settings)
         self.now_ms = NOW_MS
         self.faults: list[Fault] = []
-        self._monitor = Monitor(self.config)
+        self._share, self._monitor = share, Monitor(self.config, share)
         whole = Config(kafka={"brokers": "localhost:9092"}, monitors=[self.config], **top_level or {})
         self._decoders = decoders(whole, self.config, self._monitor.normaliser.paths)
         self._next_offsets: Counter[tuple[str, int]] = Counter()
@@ -180,7 +183,7 @@ class Driver:
 
     def resume(self, store: Store) -> "Driver":
         """Start from the store's checkpoint, if it has a sound one, and save there from now on."""
-        self._shard = Shard(self.config, store, self._notices)
+        self._shard = Shard(self.config, store, self._notices, self._share)
         self.source = self._shard.load()
         self._monitor = self._shard.monitor
         if self.source:

@@ -6,6 +6,7 @@ import json
 import random
 import threading
 import time
+import zlib
 from collections import Counter
 from typing import Any, Self
 
@@ -21,8 +22,11 @@ CELLS = [(1, 1), (0, 1), (1, 0), (0, 0)]  # label and prediction of TP, FP, FN a
 class Payments:
     """Flows until the block ends. Labels come early, late, too late, twice, corrected or never."""
 
-    def __init__(self, broker: Broker, seed: int) -> None:
-        self.predictions, self.labels = broker.create_topic(partitions=3), broker.create_topic(partitions=5)
+    def __init__(self, broker: Broker, seed: int, keyed_over: int | None = None) -> None:
+        """With `keyed_over`, both topics have that many partitions, and an event's id decides its own."""
+        self._keyed = bool(keyed_over)
+        self._partitions = {broker.create_topic(partitions=n): n for n in (keyed_over or 3, keyed_over or 5)}
+        self.predictions, self.labels = self._partitions
         self.sent = 0
         self.outcomes = Counter[tuple[str, int | None, int]]()  # version, label if any, prediction
         self._random = random.Random(seed)
@@ -69,17 +73,18 @@ class Payments:
         delays_ms = range(-500, WAIT_MS) if in_time else range(WAIT_MS + 500, WAIT_MS + 1000)
         labels = [(time_ms + delay, rng.randint(0, 1)) for delay in rng.sample(delays_ms, rng.randint(0, 3))]
         for label_ms, label in labels:
-            self._schedule(label_ms, self.labels, 5, {"id": str(payment), "label": label})
+            self._schedule(label_ms, self.labels, {"id": str(payment), "label": label})
         for version in rng.sample(VERSIONS, rng.randint(0, 3)):
             delays = rng.sample(range(400), rng.choice([1, 1, 1, 2]))
             predictions = [(time_ms + delay, rng.randint(0, 1)) for delay in delays]
             for prediction_ms, prediction in predictions:
                 event = {"id": payment, "version": version, "prediction": prediction}
-                self._schedule(prediction_ms, self.predictions, 3, event)
+                self._schedule(prediction_ms, self.predictions, event)
             first_ms, first = min(predictions)
             in_reach = [label for label in labels if abs(label[0] - first_ms) <= WAIT_MS]
             self.outcomes[version, max(in_reach)[1] if in_reach else None, first] += 1
 
-    def _schedule(self, time_ms: int, topic: str, partitions: int, event: dict[str, Any]) -> None:
+    def _schedule(self, time_ms: int, topic: str, event: dict[str, Any]) -> None:
         for _ in range(2 if self._random.random() < 0.05 else 1):
-            heapq.heappush(self._due, (time_ms, topic, self._random.randrange(partitions), json.dumps(event)))
+            place = zlib.crc32(str(event["id"]).encode()) if self._keyed else self._random.getrandbits(32)
+            heapq.heappush(self._due, (time_ms, topic, place % self._partitions[topic], json.dumps(event)))

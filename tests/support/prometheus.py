@@ -1,4 +1,4 @@
-"""A real Prometheus server that scrapes one target."""
+"""A real Prometheus server that scrapes some targets."""
 
 import json
 import shutil
@@ -24,10 +24,10 @@ def check_metrics(page: str) -> None:
 
 
 class Prometheus(Process):
-    def __init__(self, directory: Path, target: str, **settings: Any) -> None:
+    def __init__(self, directory: Path, *targets: str, **settings: Any) -> None:
         """`settings` are further top-level keys of its config."""
         self.address = f"127.0.0.1:{free_port()}"
-        job = {"job_name": "streameval", "scrape_interval": "1s", "static_configs": [{"targets": [target]}]}
+        job = {"job_name": "streameval", "scrape_interval": "1s", "static_configs": [{"targets": [*targets]}]}
         config = directory / "prometheus.yml"
         config.write_text(yaml.safe_dump(settings | {"scrape_configs": [job]}))
         command = [
