@@ -12,7 +12,12 @@ from contextlib import closing, suppress
 
 from kafka import KafkaAdminClient, KafkaConsumer
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
-from kafka.errors import KafkaError, TopicAlreadyExistsError, UnknownTopicOrPartitionError
+from kafka.errors import (
+    KafkaError,
+    TopicAlreadyExistsError,
+    TopicAuthorizationFailedError,
+    UnknownTopicOrPartitionError,
+)
 
 from streameval.config import KafkaConfig, MonitorConfig
 from streameval.sources.kafka.cluster import Cluster
@@ -79,6 +84,11 @@ class Membership:
         state, counts = found[self.topic], [len(found[topic].leaders) for topic in monitor.topics]
         if not state.error:
             return len(state.leaders), counts
+        if state.error == TopicAuthorizationFailedError.errno:
+            raise NotJoinedError(
+                f"no permission for the state topic {self.topic}. Grant Read, Write and Create on it, Read "
+                "on the group of that name, and Write on the transactional ids that begin with it"
+            )
         for topic, info in found.items():
             if info.error and (topic != self.topic or info.error != UnknownTopicOrPartitionError.errno):
                 raise NotJoinedError(explain_topic(topic, info.error))
@@ -99,6 +109,9 @@ class Membership:
         """The shards that the group gives this replica now."""
         try:
             self._consumer.poll(timeout_ms=POLL_MS)
+            # A leader whose poll timed out in a rejoin for new metadata would never finish it, nor heartbeat.
+            if (coordinator := self._consumer._coordinator).rejoining:
+                coordinator.request_rejoin()
             assignment = self._consumer.assignment()
             self._consumer.pause(*assignment)
         except KafkaError as error:

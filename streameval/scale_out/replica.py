@@ -47,7 +47,7 @@ class Replica:
             except NotJoinedError as error:
                 if str(error):
                     self._problem = str(error)
-                    self._notices.warn("group", f"{error}; retrying")
+                    self._notices.warn(self._problem, f"{error}; retrying")
                 stop.wait(RETRY_SECONDS)
 
     def _take_part(self, membership: Membership, stop: threading.Event) -> None:

@@ -28,7 +28,7 @@ class Tenure:
         # The group gives a shard to another no sooner than a session timeout after the last heartbeat.
         self._lease_seconds = 0.8 * kafka.options.session_timeout_ms / 1000
         self._worker: Worker | None = None
-        # The client's transactions wait for a broker without end, which must not keep the process alive.
+        # Loading waits for a broker without end, which must not keep the process alive.
         self.thread = threading.Thread(target=self._run, daemon=True)
         self.thread.start()
 

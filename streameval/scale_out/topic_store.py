@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from kafka import KafkaProducer
-from kafka.errors import KafkaError
+from kafka.errors import KafkaError, KafkaTimeoutError
 
 from streameval.config import KafkaConfig
 from streameval.events.batch import Records
@@ -21,12 +21,19 @@ from streameval.state.store import Part
 
 # Keys are GENERATION/PART. Setting a checkpoint aside begins the next generation.
 GENERATION = "generation"
-TIMEOUT_MS = 30_000
 UNSENT_PARTS = 16  # the producer's buffer has no bound of its own
 
 
 class LostShardError(Exception):
     """Another replica took the shard, or a write may or may not have happened. Either way, start over."""
+
+
+def _commit_transaction(producer: KafkaProducer, timeout_ms: int) -> None:
+    """The client's own has no timeout, and waits for good for a request that it dropped in an outage."""
+    result = producer._transaction_manager.begin_commit()
+    producer._sender.wakeup()
+    if not result.wait(timeout_ms):
+        raise KafkaTimeoutError(f"no answer in {timeout_ms} ms")
 
 
 class TopicStore:
@@ -37,13 +44,14 @@ class TopicStore:
         self._producer: KafkaProducer | None = None
         self._parts: dict[str, bytes] = {}
         self._generation = 0
+        self._timeout_ms = kafka.options.request_timeout_ms
 
     def claim(self) -> None:
         try:
             self._producer = KafkaProducer(
                 **self._kafka.for_client(),
                 transactional_id=f"{self._topic}.{self._share.shard}",
-                max_block_ms=TIMEOUT_MS,
+                max_block_ms=self._timeout_ms,
                 batch_size=256 << 10,
                 linger_ms=20,
                 retry_backoff_ms=20,
@@ -93,13 +101,13 @@ class TopicStore:
             for number, (name, data) in enumerate(parts, 1):
                 send(f"{self._generation}/{name}", data)
                 if len(data) > 100_000 and not number % UNSENT_PARTS:
-                    producer.flush()
+                    producer.flush(self._timeout_ms / 1000)
             for name in obsolete:
                 send(f"{self._generation}/{name}", None)
-            producer.commit_transaction()
+            _commit_transaction(producer, self._timeout_ms)
         except KafkaError as error:
             self.confirmed_at = float("-inf")
-            raise LostShardError(f"its checkpoint was refused ({error})") from None
+            raise LostShardError(f"its checkpoint was not accepted ({error})") from None
         self.confirmed_at = began_at
 
     def set_aside(self, why: str) -> str:
@@ -109,5 +117,6 @@ class TopicStore:
     def close(self) -> None:
         if producer := self._producer:
             self._producer = None
+            producer._sender.force_close()  # `close` gives up, and leaves it running, if records are unsent
             with suppress(KafkaError):
                 producer.close(timeout=1)
