@@ -102,6 +102,12 @@ class Monitor:
         if not self.refilled:
             self.history_since_ms, self.refilled = min(since_ms, self.history_since_ms), True
 
+    def finish_refill_short_of_predictions(self, now_ms: int) -> None:
+        """Labels of the predictions that Kafka had deleted go on coming, unmatched, for a whole wait."""
+        if self.config.labels and not self.refilled:
+            self.finish_refill(now_ms)
+            self.history_since_ms += self.config.labels.wait_ms
+
     def _count(self, now_ms: int, pairs: Columns) -> None:
         self.counts.add(pairs, now_ms)
         self.last_pair_ms = int(

@@ -143,7 +143,10 @@ class Worker:
             if partitions.gaps.total() > self._gaps:
                 self._gaps, monitor.history_since_ms = partitions.gaps.total(), now_ms()
             if caught_up:
-                monitor.finish_refill(NEVER if partitions.skipped_old else now_ms())
+                if self.config.labels and self.config.topic in partitions.trimmed:
+                    monitor.finish_refill_short_of_predictions(now_ms())
+                else:
+                    monitor.finish_refill(NEVER if partitions.skipped_old else now_ms())
                 self.ready = True
         self._turned_at = time.monotonic()
         self._reading, self._problem = reading_health(self._reader), self._reader.problem
