@@ -174,6 +174,21 @@ def test_a_missing_permission_is_named_and_read_alone_mends_it(kafka, section, t
             assert daemon.scrape_after(1, topic).value("recall", monitor=topic) == 1
 
 
+def test_a_replica_names_each_missing_permission_and_needs_no_more(kafka, section, topic, tmp_path):
+    group = kafka.broker.unique_name("group")
+    replica = section("SASL_TLS", SCRAM_512) | {"scale_out": True, "group": group}
+    with run(tmp_path, replica, topic) as daemon:
+        for kind, refusal, operations in (
+            ("TOPIC", "no permission", ["READ", "WRITE", "CREATE"]),
+            ("GROUP", "GroupAuthorizationFailed", ["READ"]),
+            ("TRANSACTIONAL_ID", "TransactionalIdAuthorizationFailed", ["WRITE"]),
+        ):
+            daemon.wait_for_log(refusal)
+            for operation in operations:
+                kafka.allow(operation, f"{group}.", kind, "PREFIXED")
+        assert daemon.scrape_after(4000, topic).value("recall") == 0.75
+
+
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_refusal_is_named_with_its_fix(name, section, topic):
     listener, options, message = REFUSED[name]

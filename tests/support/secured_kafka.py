@@ -82,7 +82,7 @@ class SecuredKafka(ApacheKafka):
             )
             self._admin.alter_user_scram_credentials([credential])[USER].result(TIMEOUT_S)
 
-    def allow(self, operation: str, topic: str) -> None:
-        resource = admin.ResourceType.TOPIC, topic, admin.ResourcePatternType.LITERAL
+    def allow(self, operation: str, name: str, kind: str = "TOPIC", pattern: str = "LITERAL") -> None:
+        resource = kind, name, pattern
         rule = admin.AclBinding(*resource, f"User:{USER}", "*", operation, admin.AclPermissionType.ALLOW)
         self._admin.create_acls([rule])[rule].result(TIMEOUT_S)
