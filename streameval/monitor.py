@@ -137,6 +137,7 @@ class Monitor:
 
     def advance(self, read_until_ms: int, now_ms: int) -> None:
         """Every input has been read up to this time, so waits that end before it are over."""
+        self.counts.read_until_ms = read_until_ms
         if self.joiner:
             self.joiner.advance(min(read_until_ms, now_ms), partial(self._count, now_ms))
 

@@ -40,6 +40,7 @@ class Worker:
         self._shard = Shard(config, store, self._notices, share, min(CHECKPOINT_SECONDS, often_seconds))
         source = self._shard.load()
         self._decoders = decoders(daemon, config, self._shard.monitor.normaliser.paths)
+        self._shard.monitor.advance(NEVER, now_ms())
         self._start_reading()
         if source:
             self._reader.partitions.restore(source)

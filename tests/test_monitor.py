@@ -73,3 +73,9 @@ def test_a_rejected_event_is_not_the_last_pair():
     driver = Driver().feed(pair(1, 1))
     driver.now_ms += 1000
     assert driver.feed(pair("spam", "spam")).last_pair_ms == NOW_MS
+
+
+def test_a_model_is_not_idle_while_its_pairs_may_lie_unread():
+    driver = Driver(windows=[100]).feed(*[pair(1, 1)] * 90)
+    assert driver.advance(2 * DAY_MS / 1000, read_until_ms=NOW_MS).pairs() == 90
+    assert driver.advance().pairs() == 0

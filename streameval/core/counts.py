@@ -34,6 +34,7 @@ class Counts:
         self.history = History(max(DAY_MS, *(spec.length_ms for spec in specs)))
         self.spans_ms = np.full((keys.ALL_LABELS + 1, 2), NO_SPAN)  # each model's first and last pair
         self.now_ms = NEVER
+        self.read_until_ms = FOREVER  # a model is not idle while its pairs may lie unread
         self._stage = Stage()
 
     def add_count_window(self, size: int) -> CountWindow:
@@ -100,7 +101,8 @@ class Counts:
         }
 
     def _forget_idle_models(self) -> None:
-        idle = [model for model in self.models() if self.spans_ms[model, 1] < self.now_ms - self.idle_ms]
+        since_ms = min(self.now_ms, self.read_until_ms) - self.idle_ms
+        idle = [model for model in self.models() if self.spans_ms[model, 1] < since_ms]
         if idle:
             self.spans_ms[idle] = NO_SPAN
             self.history.forget(idle)
