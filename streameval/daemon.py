@@ -1,15 +1,15 @@
 """The process: a worker for each monitor, the HTTP server, and signals."""
 
-import ctypes
 import gc
-import platform
 import signal
 import threading
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 
 from streameval.config import Config, MonitorConfig
 from streameval.errors import ExpectedError
+from streameval.memory import release_freed_memory, reuse_freed_memory
 from streameval.notices import log
 from streameval.outputs.routes import Routes
 from streameval.outputs.server import Server
@@ -19,16 +19,7 @@ from streameval.state.meaning import meaning
 from streameval.status import Status
 from streameval.worker import Worker
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-
-
-def reuse_freed_memory() -> None:
-    """glibc gives each large buffer back to the kernel, and the next batch pays for its pages again."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 16 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
-        mallopt(_M_ARENA_MAX, 1)
+TRIM_EVERY_SECONDS = 30
 
 
 class Daemon:
@@ -70,8 +61,12 @@ class Daemon:
         try:
             with self.server:
                 log.info("serving the status page at %s/ and metrics at /metrics", self.server.url)
-                while not self._stop.wait(1):
+                for second in count(1):
+                    if self._stop.wait(1):
+                        break
                     each_second()
+                    if not second % TRIM_EVERY_SECONDS:
+                        release_freed_memory()
         finally:
             self._stop.set()
             for thread in threads:

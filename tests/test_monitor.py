@@ -79,3 +79,11 @@ def test_a_model_is_not_idle_while_its_pairs_may_lie_unread():
     driver = Driver(windows=[100]).feed(*[pair(1, 1)] * 90)
     assert driver.advance(2 * DAY_MS / 1000, read_until_ms=NOW_MS).pairs() == 90
     assert driver.advance().pairs() == 0
+
+
+def test_a_slice_that_overflows_keeps_counting_its_own_values():
+    driver = Driver(slices={"city": "city"}, limits={"slice_values": 3})
+    for cities in (["Köln", "7", "Oslo", "a"], ["Köln", 7, " Oslo ", "b", "c", None], ["7", "d"]):
+        driver.feed(*(pair(1, 1, city=city) for city in cities))
+    pairs = {value: one.figures["window_pairs"] for (_, value), one in driver.result().slices.items()}
+    assert pairs == {"Köln": 2, "7": 3, "Oslo": 2, "__other__": 4}

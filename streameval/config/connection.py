@@ -16,7 +16,7 @@ class KafkaOptions(Section):
 
     api_version: tuple[int, ...] | None = Field(None, min_length=2, max_length=3)
     client_id: str = "streameval"
-    request_timeout_ms: int = Field(15_000, ge=1000)
+    request_timeout_ms: int = Field(15_000, ge=3000)
     session_timeout_ms: int = Field(20_000, ge=1000, le=300_000)
     """With `scale_out`: how long a silent replica keeps its shards."""
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"

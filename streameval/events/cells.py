@@ -73,6 +73,13 @@ class Cells:
         spans = zip(self.words[rows].tolist(), (self.words + self.lengths)[rows].tolist(), strict=True)
         return [text[start:end] for start, end in spans]
 
+    def compacted(self, rows: Array) -> tuple[Array, Array]:
+        """The texts of these rows end to end, and their edges: the layout of an Arrow string array."""
+        edges = np.append(0, self.lengths[rows].cumsum())
+        data = np.empty(edges[-1], np.uint8)
+        _copy_texts(self.words[rows], self.lengths[rows], self.data, edges, data)
+        return data, edges
+
     def numbers(self) -> Array:
         """float64; NaN where a cell holds no number, in figures or as text."""
         numbers = np.empty(len(self))
@@ -82,8 +89,11 @@ class Cells:
         return numbers
 
     def _hard_numbers(self, rows: Array) -> list[float]:
-        listed = np.empty(self.lengths[rows].sum() + len(rows) + 1, np.uint8)
-        _list_texts(self.words[rows], self.lengths[rows], self.data, listed)
+        # As the elements of a JSON array, for msgspec to read in one call.
+        places = np.append(0, (self.lengths[rows] + 1).cumsum()) + 1
+        listed = np.full(places[-1], ord(","), np.uint8)
+        listed[0], listed[-1] = b"[]"
+        _copy_texts(self.words[rows], self.lengths[rows], self.data, places, listed)
         with suppress(ValueError):
             if len(numbers := _decode_floats(listed.data)) == len(rows):
                 return numbers
@@ -132,14 +142,9 @@ def _easy_numbers(kinds: Array, words: Array, lengths: Array, data: Array, numbe
 
 
 @kernel
-def _list_texts(starts: Array, lengths: Array, data: Array, listed: Array) -> None:
-    """Write the texts as the elements of a JSON array."""
-    at = 0
+def _copy_texts(starts: Array, lengths: Array, data: Array, places: Array, target: Array) -> None:
     for i in range(len(starts)):
-        listed[at] = ord(",") if i else ord("[")
-        copy_bytes(listed, at + 1, data, starts[i], lengths[i])
-        at += lengths[i] + 1
-    listed[at] = ord("]")
+        copy_bytes(target, places[i], data, starts[i], lengths[i])
 
 
 @inlined

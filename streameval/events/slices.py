@@ -9,7 +9,7 @@ import numpy as np
 from streameval.core.columns import NEVER, SLICE_PREFIX, Array, Columns
 from streameval.core.keys import MAX_SLICE_CODES
 from streameval.core.vocabulary import Vocabulary
-from streameval.events.cells import Cells
+from streameval.events.cells import TEXT, Cells
 from streameval.events.memo import Memo
 from streameval.events.spelling import plain_name
 
@@ -49,14 +49,26 @@ class SliceCoder:
         return [one.name for one in self.slices if (one.column, POOLED) in self.values]
 
     def columns(self, cells: dict[str, Cells], wanted: Array) -> Columns:
+        coded = zip(self.slices, self._memos, strict=True)
         return Columns(
-            {
-                one.column: memo.codes(
-                    cells[one.path].fingerprints(), wanted, partial(self._code, one.column, cells[one.path])
-                ).astype(np.uint16)
-                for one, memo in zip(self.slices, self._memos, strict=True)
-            }
+            {one.column: self._codes(one.column, cells[one.path], wanted, memo) for one, memo in coded}
         )
+
+    def _codes(self, column: str, cells: Cells, wanted: Array, memo: Memo) -> Array:
+        resolve = partial(self._code, column, cells)
+        if (column, POOLED) not in self.values or self._sizes[column] < self._limit:
+            return memo.codes(cells.fingerprints(), wanted, resolve).astype(np.uint16)
+        # A slice that overflows may hold ids, and the memo would then stop for every row.
+        known = {
+            value.encode().decode("latin-1"): code + 1
+            for code, (owner, value) in self.values.by_code().items()
+            if owner == column
+        }
+        texts = wanted & (cells.kinds == TEXT)
+        codes = memo.codes(cells.fingerprints(), wanted & ~texts, resolve).astype(np.uint16)
+        rows, pooled = np.flatnonzero(texts), known[POOLED]
+        codes[rows] = [known.get(text.strip(" \t\r\n"), pooled) for text in cells.texts(rows)]
+        return codes
 
     def _code(self, column: str, cells: Cells, row: int) -> int:
         if not (value := plain_name(cells.value(row))):

@@ -1,6 +1,8 @@
 """Event times: ISO 8601, or Unix times in any of four units."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from streameval.events.cells import TEXT, Cells
 
 UNREADABLE = -1
 
+_WORTH_ARROW = 500  # rows
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -21,7 +24,8 @@ def times_ms(cells: Cells) -> Array:
     """Unix milliseconds; negative where a cell holds no time since 1970."""
     texts = np.flatnonzero(cells.kinds == TEXT)
     times = np.full(len(cells), UNREADABLE)
-    times[texts] = [_iso_ms(text) for text in cells.texts(texts)] if len(texts) else []
+    if len(texts):
+        times[texts] = _all_iso_ms(cells, texts)
     rest = np.flatnonzero(times < 0)
     numbers = cells.take(rest).numbers()
     usable = (numbers >= 0) & (numbers < 1e20)
@@ -29,6 +33,27 @@ def times_ms(cells: Cells) -> Array:
     # Half a microsecond makes up for a float that falls just short of its millisecond.
     times[rest[usable]] = numbers * 1e3 / _PER_SECOND[np.searchsorted(_UNIT_STARTS, numbers, "right")] + 5e-4
     return times
+
+
+def cast_iso(texts: Any) -> Any:
+    """An Arrow array of texts as timestamps, or None. Fast, but only for strict forms, and all or nothing."""
+    import pyarrow as pa  # it takes memory that most daemons never need
+
+    for zone in ("UTC", None):
+        with suppress(pa.ArrowInvalid, UnicodeDecodeError):
+            texts[:1].cast(pa.timestamp("ns", zone))  # failing is slow, so fail on one value
+            return texts.cast(pa.timestamp("ns", zone))
+    return None
+
+
+def _all_iso_ms(cells: Cells, rows: Array) -> Array:
+    if len(rows) >= _WORTH_ARROW:
+        import pyarrow as pa
+
+        data, edges = map(pa.py_buffer, cells.compacted(rows))
+        if (moments := cast_iso(pa.LargeStringArray.from_buffers(len(rows), edges, data))) is not None:
+            return np.frombuffer(moments.buffers()[1], np.int64, len(rows)) // 1_000_000
+    return np.array([_iso_ms(text) for text in cells.texts(rows)])
 
 
 def _iso_ms(text: str) -> int:

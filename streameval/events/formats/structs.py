@@ -26,6 +26,7 @@ Steps = tuple[str, ...]
 
 CHUNK_ROWS = 2048  # the structs of a chunk stay in the processor's cache
 _FAILURES = (ValueError, RecursionError)  # msgspec's errors and UnicodeDecodeError are ValueErrors
+_PRINTABLE = bytes(range(32, 127))
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _BINARY = "binary data, not JSON. It looks like Avro or Protobuf: set `format` to `avro` or `protobuf`"
 
@@ -144,6 +145,9 @@ class StructDecoder:
 
     def _decode_alone(self, payload: bytes) -> tuple[Any, str]:
         """The standard library takes what msgspec will not: NaN, Infinity, 1e999, a byte-order mark."""
+        enclosed = payload[:1] in b"{[ \t\r\n" and payload[-1:] in b"}] \t\r\n"
+        if not enclosed and not payload.translate(None, _PRINTABLE):  # failing to parse takes far longer
+            return self._empty, "not valid JSON, or not an object"
         try:
             value = json.loads(payload)
         except RecursionError:

@@ -9,7 +9,6 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -22,6 +21,7 @@ from streameval.core.columns import Array
 from streameval.errors import InputError
 from streameval.events.batch import Fault, RawBatch, Reason
 from streameval.events.cells import Cells
+from streameval.events.times import cast_iso
 from streameval.sources.files.arrow import cells_of_array, holds
 from streameval.sources.files.header import Header, find_header
 from streameval.sources.files.request import Request
@@ -154,12 +154,8 @@ class _Table:
             texts = self._with_decimal_points(path, texts)
         if path in self._request.ids and holds(texts, "."):
             texts = self._whole_ids(texts, lines)
-        # Arrow reads ISO 8601 twenty times as fast as the normaliser, which gets what Arrow cannot read.
-        for zone in (None, "UTC") if path in self._request.times else ():
-            with suppress(pa.ArrowInvalid):
-                texts[:1].cast(pa.timestamp("us", zone))  # failing is slow, so fail on one value
-                return cells_of_array(texts.cast(pa.timestamp("us", zone)))
-        return cells_of_array(texts)
+        moments = cast_iso(texts) if path in self._request.times else None
+        return cells_of_array(texts if moments is None else moments)
 
     def _with_decimal_points(self, path: str, texts: Any) -> Any:
         """Only semicolons show that 1,234 is no thousand. Elsewhere it stays as it is, and is no number."""

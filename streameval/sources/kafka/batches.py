@@ -76,6 +76,12 @@ class Unpacker:
 
     def __init__(self) -> None:
         self._arena = _new_arena()
+        self._most_bytes = 0
+
+    def rest(self) -> None:
+        """Give back the memory that a backlog took."""
+        if self._most_bytes > YIELD_BYTES // 2:
+            self._arena, self._most_bytes = _new_arena(), 0
 
     def unpack(self, topic: str, fetches: Sequence[Fetched]) -> Iterator[Records | Unreadable]:
         """Each `Records` is valid until the next item is asked for."""
@@ -107,6 +113,7 @@ class Unpacker:
         return row, size
 
     def _index(self, topic: str, table: Array, size: int) -> Iterator[Records | Unreadable]:
+        self._most_bytes = max(self._most_bytes, size)
         columns = np.empty((8, min(table[:, COUNT].clip(0).sum(), size // MIN_RECORD_BYTES)), np.int64)
         broken = np.zeros(len(table), np.bool_)
         count = _split_records(self._arena[:size], table, columns, broken)

@@ -27,7 +27,8 @@ from streameval.sources.kafka.partitions import Partition, Partitions, by_leader
 from streameval.sources.kafka.wire import Address, BrokerError
 
 FETCH_BYTES = 4 << 20
-LONG_POLL_MS = 500
+LONG_POLL_MS = 2000
+JOIN_POLL_MS = 500  # a join's waits end only as empty fetches return
 PACE_SECONDS = 0.1  # between fetches once caught up: a trickle is cheaper in batches
 REFRESH_SECONDS = 5.0
 RETRY_SECONDS = 0.5
@@ -89,6 +90,8 @@ class Reader:
         if fetched:
             self._send_requests()
             self._wire.flush()
+        elif not any(one.behind for one in self.partitions.all.values()):
+            self._unpacker.rest()
         for topic, fetches in fetched.items():
             yield from self._unpacker.unpack(topic, fetches)
 
@@ -151,11 +154,12 @@ class Reader:
         response, asked_ms = None, self._clock.now_ms()
         # A long poll would hold up the paused partitions of this broker.
         hurry = any(one.behind and not one.stuck for one in self.partitions.all.values())
+        wait_ms = 0 if hurry else JOIN_POLL_MS if self._max_lead_ms else LONG_POLL_MS
         try:
             if unplaced := [one for one in partitions if one.offset is None]:
                 await self.partitions.locate(leader, unplaced)
             if placed := [one for one in partitions if one.offset is not None]:
-                response = await self._wire.request(leader, _fetch_request(placed, max_bytes, hurry))
+                response = await self._wire.request(leader, _fetch_request(placed, max_bytes, wait_ms))
             self._recover(leader)
         except BrokerError as error:
             self._fail(leader, error)
@@ -209,7 +213,7 @@ class Reader:
         return True
 
 
-def _fetch_request(partitions: list[Partition], max_bytes: int, hurry: bool) -> Any:
+def _fetch_request(partitions: list[Partition], max_bytes: int, wait_ms: int) -> Any:
     topic_type = FetchRequest.FetchTopic
     topics: list[Any] = []
     # A broker fills its answer in the order asked, so the partition that has waited longest goes first.
@@ -223,7 +227,7 @@ def _fetch_request(partitions: list[Partition], max_bytes: int, hurry: bool) -> 
         )
     return FetchRequest(
         replica_id=-1,
-        max_wait_ms=0 if hurry else LONG_POLL_MS,
+        max_wait_ms=wait_ms,
         min_bytes=1,
         max_bytes=max_bytes,
         isolation_level=READ_COMMITTED,
