@@ -40,7 +40,8 @@ class Bench:
             names = ", ".join(contender.name for contender in contenders)
             raise BenchmarkError(f"--only names none of this scenario's contenders: {names}")
         for contender in chosen:
-            self.warm_up(contender, workload, batch_limit_bytes)
+            if not contender.warms_itself:
+                self.warm_up(contender, workload, batch_limit_bytes)
         results = defaultdict(list)
         for events, group in groupby(chosen, lambda contender: min(workload.events, contender.most_events)):
             for contender in list(group) * self.repeat:

@@ -31,6 +31,7 @@ class Contender:
     name: str
     command: Callable[[Job], Sequence[str | Path]]
     most_events: int = sys.maxsize
+    warms_itself: bool = False  # in each run, so an earlier run would gain it nothing
 
 
 def streameval(joins: bool = False, top_level: dict[str, Any] | None = None, **monitor: Any) -> Contender:
@@ -48,14 +49,13 @@ def streameval(joins: bool = False, top_level: dict[str, Any] | None = None, **m
     return Contender("streameval", command)
 
 
+def peer_arguments(job: Job, joins: bool) -> list[str]:
+    return [job.brokers, job.topic, str(job.port), *([labels_topic(job.topic)] if joins else [])]
+
+
 def python_peer(module: str, joins: bool = False) -> Callable[[Job], list[str]]:
     python = ["env", f"PYTHONPATH={REPOSITORY}", sys.executable]
-
-    def command(job: Job) -> list[str]:
-        joined = [labels_topic(job.topic)] if joins else []
-        return [*python, "-m", module, job.brokers, job.topic, str(job.port), *joined]
-
-    return command
+    return lambda job: [*python, "-m", module, *peer_arguments(job, joins)]
 
 
 class Running(Process):

@@ -37,6 +37,7 @@ class Result:
     last: Progress
     peak_rss_bytes: int
     scrapes: int
+    middle: Progress  # the scrape nearest to half of the events
 
     @property
     def timed_s(self) -> float:
@@ -78,13 +79,14 @@ def first_progress(process: Running, topic: FilledTopic) -> tuple[Progress, str]
 
 def read_through(process: Running, topic: FilledTopic, scrape_every_s: float = SCRAPE_EVERY_S) -> Result:
     first, page = first_progress(process, topic)
-    last, scrapes = first, 0
+    last, trail = first, [first]
     while last.events < topic.workload.events:
         _sleep_while_busy(process, scrape_every_s)
-        scrapes += 1
         last, page = scrape(process, topic)
+        trail.append(last)
     check_page(process.name, page, topic)
-    return Result(topic, first, last, process.peak_rss_bytes(), scrapes)
+    middle = min(trail, key=lambda progress: abs(2 * progress.events - first.events - last.events))
+    return Result(topic, first, last, process.peak_rss_bytes(), len(trail) - 1, middle)
 
 
 def check_page(name: str, page: str, topic: FilledTopic) -> None:

@@ -73,9 +73,17 @@ class Topics:
         if self._current and self._keep:
             print(f"Kept the topics {self._current} and {labels_topic(self._current)}.")
         elif self._current:
-            for deletion in self._admin.delete_topics([self._current, labels_topic(self._current)]).values():
-                deletion.result()
+            self._delete([self._current, labels_topic(self._current)])
         self._current = self._filled = None
+
+    def delete_starting_with(self, prefix: str) -> None:
+        """For the topics that a contender makes for itself."""
+        if names := [name for name in self._admin.list_topics().topics if name.startswith(prefix)]:
+            self._delete(names)
+
+    def _delete(self, names: list[str]) -> None:
+        for deletion in self._admin.delete_topics(names).values():
+            deletion.result()
 
     def _fill(self, name: str, workload: Workload, batch_limit_bytes: int) -> FilledTopic:
         filled_at = time.time()
