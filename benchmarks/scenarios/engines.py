@@ -69,29 +69,38 @@ def _join(bench: Bench, application: str) -> None:
 
 
 def _print_against_engines(results: dict[str, list[Result]], engines: list[Contender]) -> None:
-    def rate(name: str) -> float:
+    """An engine is credited with its second half if that was faster: its JIT may still have been at work."""
+
+    def whole(name: str) -> float:
         return median_rate(results[name], "events_per_cpu_s")
 
+    def late(name: str) -> float:
+        return median(map(_second_half_rate, results[name]))
+
+    def best(name: str) -> float:
+        return max(whole(name), late(name))
+
     def row(name: str) -> dict[str, str]:
-        times = rate("streameval") / rate(name)
+        times = whole("streameval") / best(name)
         share = peak_bytes(results["streameval"]) / peak_bytes(results[name])
         return {
             "engine": name,
+            "its second half": f"{late(name) / whole(name) - 1:+.0%}",
             "events/CPU s": against_goal(f"{times:.2f}x", f"{GOAL_TIMES}x", times >= GOAL_TIMES),
             "peak RSS": against_goal(
                 f"{share:.0%}", f"at most {GOAL_MEMORY_SHARE:.0%}", share <= GOAL_MEMORY_SHARE
             ),
-            "its second half against its whole run": f"{median(map(_late_gain, results[name])):+.0%}",
         }
 
-    names = sorted((engine.name for engine in engines if engine.name in results), key=rate, reverse=True)
+    names = sorted((engine.name for engine in engines if engine.name in results), key=best, reverse=True)
     if names and "streameval" in results:
-        print_table("streameval against each engine, the fastest first", [row(name) for name in names])
+        print_table(
+            "streameval's whole run against the better of each engine's whole run and its second half",
+            [row(name) for name in names],
+        )
 
 
-def _late_gain(run: Result) -> float:
-    """In events per CPU second. On pairs, where the work is even, a gain means the JIT was still at work."""
-    if run.middle.events == run.last.events:
-        return float("nan")
-    late_rate = (run.last.events - run.middle.events) / (run.last.cpu_s - run.middle.cpu_s)
-    return late_rate / run.events_per_cpu_s - 1
+def _second_half_rate(run: Result) -> float:
+    """Events per CPU second."""
+    start = run.middle if run.middle.events < run.last.events else run.first
+    return (run.last.events - start.events) / (run.last.cpu_s - start.cpu_s)
