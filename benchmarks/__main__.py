@@ -13,6 +13,7 @@ from benchmarks.harness.topics import Topics
 from benchmarks.scenarios import (
     corners,
     drops,
+    engines,
     evaluate,
     formats,
     join,
@@ -33,6 +34,7 @@ ON_KAFKA = {
     "join-scale": join_scale,
     "scores": scores,
     "formats": formats,
+    "engines": engines,
     "corners": corners,
     "soak": soak,
 }
