@@ -21,6 +21,7 @@ from benchmarks.scenarios import (
     memory,
     pairs,
     quiet,
+    replicas,
     scores,
     soak,
 )
@@ -35,6 +36,7 @@ ON_KAFKA = {
     "scores": scores,
     "formats": formats,
     "engines": engines,
+    "replicas": replicas,
     "corners": corners,
     "soak": soak,
 }

@@ -16,6 +16,9 @@ class Values(NamedTuple):
     def as_bytes(self) -> list[bytes]:
         return [row[:length].tobytes() for row, length in zip(self.padded, self.lengths, strict=True)]
 
+    def where(self, chosen: np.ndarray) -> "Values":
+        return Values(self.padded[chosen], self.lengths[chosen])
+
 
 class Templates:
     """Texts with the mark ID, at the same place in all, and perhaps the mark PROBABILITY."""
