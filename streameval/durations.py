@@ -25,7 +25,8 @@ def describe_duration(length_ms: float) -> str:
     for unit, name in (("d", "days"), ("h", "hours"), ("m", "minutes")):
         if length_ms >= 2 * _UNITS_MS[unit]:
             return f"{length_ms / _UNITS_MS[unit]:.0f} {name}"
-    return f"{length_ms / SECOND_MS:.0f} seconds"
+    seconds = round(length_ms / SECOND_MS)
+    return "1 second" if seconds == 1 else f"{seconds} seconds"
 
 
 def duration_above(length_ms: int) -> str:

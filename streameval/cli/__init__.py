@@ -26,7 +26,9 @@ def main() -> None:
             print(f"streameval {__version__}")
             raise typer.Exit
 
-    def options(version: Annotated[bool, typer.Option("--version", callback=show_version)] = False) -> None:
+    version_flag = typer.Option("--version", callback=show_version, help="Show the version and exit.")
+
+    def options(version: Annotated[bool, version_flag] = False) -> None:
         """Live accuracy, precision, recall and F1 of a classifier, from Kafka to Prometheus."""
 
     app = typer.Typer(
