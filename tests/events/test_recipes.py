@@ -1,4 +1,4 @@
-"""The monitors of docs/recipes.md, on events built by hand."""
+"""The monitors of docs/recipes.md, on synthetic events."""
 
 import re
 from pathlib import Path
