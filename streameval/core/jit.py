@@ -34,7 +34,17 @@ _DIGEST = _kernel_sources_digest()
 def kernel(function: Function) -> Function:
     """Compile with bounds checks and without an allocator: callers pass in the output arrays."""
     function.__qualname__ += f"_{_DIGEST}"
-    return cast(Function, numba.njit(cache=True, boundscheck=True, _nrt=False, error_model="numpy")(function))
+    compiled = numba.njit(cache=True, boundscheck=True, _nrt=False, error_model="numpy")(function)
+    # Numba would set up its whole compiler, 50 MB, before reading its cache. Code without an allocator runs
+    # without that, and compiling sets it up anyway.
+    cache = compiled._cache
+
+    def load(signature: Any, context: Any) -> Any:
+        with cache._guard_against_spurious_io_errors():
+            return cache._load_overload(signature, context)
+
+    cache.load_overload = load
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
