@@ -58,6 +58,8 @@ class ApacheKafka:
         self._settings = settings or {}
         self._heap = heap
         self._process: Process | None = None
+        self._cluster_id = urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        self._controller = ""
         self.address = f"127.0.0.1:{port or free_port()}"
 
     def start(self) -> None:
@@ -65,13 +67,25 @@ class ApacheKafka:
         java = [*JAVA, f"-Xmx{self._heap}", "-cp", classpath()]
         properties = self._write_properties()
         if not (self._directory / "data" / "meta.properties").exists():
-            cluster_id = urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            format_storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}"]
+            format_storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={self._cluster_id}"]
             formatter = Process([*java, *format_storage, "-c", properties], self._directory / "kafka.log")
             if formatter.wait(timeout_s=120) != 0:
                 raise ChildProcessError(formatter.log)
         process = self._process = Process([*java, "kafka.Kafka", properties], self._directory / "kafka.log")
         process.wait_until(lambda: "Kafka Server started" in process.log, "Kafka to start", timeout_s=120)
+
+    def further_broker(self, node_id: int) -> "ApacheKafka":
+        """Another node of this running cluster, not yet started."""
+        port = free_port()
+        settings = {
+            "process.roles": "broker",
+            "node.id": str(node_id),
+            "controller.quorum.voters": f"1@{self._controller}",
+            "listeners": f"PLAINTEXT://127.0.0.1:{port}",
+        }
+        other = ApacheKafka(self._directory / f"node-{node_id}", settings, port, self._heap)
+        other._cluster_id = self._cluster_id
+        return other
 
     def stop(self) -> None:
         if self._process:
@@ -89,7 +103,7 @@ class ApacheKafka:
         self.kill()
 
     def _write_properties(self) -> Path:
-        controller = f"127.0.0.1:{free_port()}"
+        controller = self._controller = f"127.0.0.1:{free_port()}"
         settings = {
             "process.roles": "broker,controller",
             "node.id": "1",
