@@ -21,7 +21,8 @@ from streameval.events.normaliser import Normaliser
 from streameval.events.selection import MAX_AHEAD_MS
 from streameval.share import WHOLE, Share
 
-JOIN_SWEEP_MS = 10 * MINUTE_MS  # looking through every remembered id for names in use is not free
+# Looking through every count, and even more every remembered id, for names in use is not free.
+SWEEP_MS, JOIN_SWEEP_MS = MINUTE_MS, 10 * MINUTE_MS
 
 
 class Monitor:
@@ -143,7 +144,7 @@ class Monitor:
 
     def release_names(self, now_ms: int) -> None:
         """Make room under the limits by forgetting the names that nothing refers to any more."""
-        if self.joiner and 0 <= now_ms - self._swept_ms < JOIN_SWEEP_MS:
+        if 0 <= now_ms - self._swept_ms < (JOIN_SWEEP_MS if self.joiner else SWEEP_MS):
             return
         self._swept_ms = now_ms
         (classes, values), models = self.counts.codes_in_use(now_ms), set(self.counts.models())

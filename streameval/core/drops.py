@@ -18,10 +18,8 @@ from streameval.core.snapshot import Snapshot
 RATES = ("recall", "precision")
 TP, FN, FP = range(3)
 SQUARES = 3  # added to an outcome: the squares of its weights
-RETIRED_MS, RETIRED_GAPS = (
-    60_000,
-    20,
-)  # a replaced version has had no pair for this long, and this many usual gaps
+# A replaced version has had no pair for this long, and for this many of its usual gaps.
+RETIRED_MS, RETIRED_GAPS = 60_000, 20
 HEAD_START_MS = 60_000  # versions that run side by side started together, unless one was this much earlier
 
 
@@ -66,17 +64,16 @@ def watches(snapshot: Snapshot, results: Iterable[Result]) -> Iterator[Watch]:
     versions = defaultdict(list)
     for code in courses:
         versions[snapshot.models[code][0]].append(code)
+    lineages = {model: _Lineage(codes, courses, snapshot) for model, codes in versions.items()}
     for code, course in courses.items():
         model, version = snapshot.models[code]
         if (model, version) not in trusted:
             continue
-        inherited = _inheritance(code, versions[model], courses, snapshot)
-        found = {
-            rate: _drops(course, inherited, wrong, needed, starts)
-            for rate, wrong in zip(RATES, (FN, FP), strict=True)
-        }
-        if _replaced(code, versions[model], course, snapshot):
-            found = {rate: {} for rate in RATES}
+        found: dict[str, dict[int, Drop]] = {rate: {} for rate in RATES}
+        if not lineages[model].replaced(code):
+            inherited = lineages[model].inheritance(code)
+            for rate, wrong in zip(RATES, (FN, FP), strict=True):
+                found[rate] = _drops(course, inherited, wrong, needed, starts)
         for row, class_code in enumerate(course.classes.tolist()):
             yield Watch(
                 model, version, snapshot.classes[class_code], {rate: found[rate].get(row) for rate in RATES}
@@ -106,37 +103,47 @@ def _courses(snapshot: Snapshot) -> dict[int, _Course]:
     }
 
 
-def _replaced(code: int, versions: list[int], course: _Course, snapshot: Snapshot) -> bool:
-    """Its pairs have stopped while another version's go on, so a rollback ends the page."""
-    first_ms, last_ms = snapshot.spans_ms[code]
-    silence_ms = max(snapshot.spans_ms[other][1] for other in versions) - last_ms
-    if silence_ms <= RETIRED_MS:
-        return False
-    sums = course.outcomes.sum(axis=(1, 2))
-    total = sums[:SQUARES].sum()
-    pairs = total**2 / (sums[SQUARES:].sum() or total or 1)
-    return bool(silence_ms * pairs > RETIRED_GAPS * (last_ms - max(first_ms, next(iter(snapshot.history)))))
+class _Lineage:
+    """The versions of one model."""
 
+    def __init__(self, codes: list[int], courses: dict[int, _Course], snapshot: Snapshot) -> None:
+        self._codes, self._courses, self._spans_ms = codes, courses, snapshot.spans_ms
+        self._starts = list(snapshot.history)
+        self._began_ms, self._ended_ms = np.array([snapshot.spans_ms[code] for code in codes]).T
+        # For each version and bucket: its volume so far, and the last bucket so far in which it had any.
+        volumes = np.array([courses[code].outcomes.sum(axis=(0, 1)) for code in codes])
+        self._volumes = volumes.cumsum(axis=1)
+        self._last_active = np.maximum.accumulate(
+            np.where(volumes > 0, np.arange(len(self._starts)), -1), axis=1
+        )
 
-def _inheritance(code: int, versions: list[int], courses: dict[int, _Course], snapshot: Snapshot) -> Array:
-    """The outcomes, for this version's classes, of the one that was serving when it began."""
-    course, first_ms = courses[code], snapshot.spans_ms[code][0]
-    first_bucket = course.outcomes.any(axis=(0, 1)).argmax()
-    # Once its beginning has left the history, the oldest bucket is no longer from before it.
-    before = first_bucket + (list(snapshot.history)[first_bucket] <= first_ms)
-    best, inherited = (-1, 0.0), np.zeros_like(course.outcomes)
-    for other in versions:
-        began_ms, ended_ms = snapshot.spans_ms[other]
-        replaced = began_ms < first_ms and ended_ms <= first_ms
-        if not replaced and began_ms > first_ms - HEAD_START_MS:
-            continue
-        earlier = courses[other].outcomes[:, :, :before]
-        volume = earlier.sum(axis=(0, 1))
-        if volume.any() and (rank := (int(np.flatnonzero(volume)[-1]), float(volume.sum()))) > best:
-            _, ours, theirs = np.intersect1d(course.classes, courses[other].classes, return_indices=True)
-            best, inherited = rank, np.zeros_like(course.outcomes)
-            inherited[:, ours, : earlier.shape[2]] = earlier[:, theirs]
-    return inherited
+    def replaced(self, code: int) -> bool:
+        """Its pairs have stopped while another version's go on, so a rollback ends the page."""
+        first_ms, last_ms = self._spans_ms[code]
+        silence_ms = int(self._ended_ms.max()) - last_ms
+        if silence_ms <= RETIRED_MS:
+            return False
+        sums = self._courses[code].outcomes.sum(axis=(1, 2))
+        total = sums[:SQUARES].sum()
+        pairs = total**2 / (sums[SQUARES:].sum() or total or 1)
+        return bool(silence_ms * pairs > RETIRED_GAPS * (last_ms - max(first_ms, self._starts[0])))
+
+    def inheritance(self, code: int) -> Array:
+        """The outcomes, for this version's classes, of the one that was serving when it began."""
+        course, first_ms = self._courses[code], self._spans_ms[code][0]
+        first_bucket = int(course.outcomes.any(axis=(0, 1)).argmax())
+        # Once its beginning has left the history, the oldest bucket is no longer from before it.
+        before = first_bucket + (self._starts[first_bucket] <= first_ms)
+        succeeded = (self._began_ms < first_ms) & (self._ended_ms <= first_ms)
+        earlier = succeeded | (self._began_ms <= first_ms - HEAD_START_MS)
+        last_active = np.where(earlier, self._last_active[:, before - 1], -1)
+        inherited = np.zeros_like(course.outcomes)
+        if before and last_active.max() >= 0:
+            busiest = np.where(last_active == last_active.max(), self._volumes[:, before - 1], -1).argmax()
+            other = self._courses[self._codes[busiest]]
+            _, ours, theirs = np.intersect1d(course.classes, other.classes, return_indices=True)
+            inherited[:, ours, :before] = other.outcomes[:, theirs, :before]
+        return inherited
 
 
 def _drops(
