@@ -168,3 +168,42 @@ def test_a_weight_that_may_be_thousands_is_refused(evaluate):
     start, flags = "label;prediction;w\n1;1;1.500\n", ("--field", "weight=w")
     assert "line 2" in evaluate(start + "1;0;20\n", *flags).error
     assert evaluate(start + "1;0;0.5\n", *flags).result["true_positives"] == 1.5
+
+
+@pytest.mark.parametrize("units", ["(class),(class)", "[-],[-]", "-,-"])
+def test_a_row_of_units_is_no_pair(evaluate, units):
+    outcome = evaluate(f"label,prediction\n{units}\ncat,cat\ndog,cat\n", "--task", "multiclass")
+    assert (outcome.result["window_pairs"], outcome.result["accuracy"]) == (2, 0.5)
+    assert "line 2: malformed: the row looks like the columns' units" in outcome.notes
+
+
+def test_classes_in_brackets_are_no_units(evaluate):
+    outcome = evaluate("label,prediction\n[cat],[cat]\n[dog],[cat]\n", "--task", "multiclass")
+    assert (outcome.result["window_pairs"], outcome.error) == (2, None)
+
+
+def parquet_of(**columns) -> bytes:
+    file = io.BytesIO()
+    pyarrow.parquet.write_table(pa.table(columns), file)
+    return file.getvalue()
+
+
+def test_bytes_beside_a_nested_column_are_text(evaluate):
+    content = parquet_of(label=[b"cat", b"dog"], out=[{"best": "cat", "raw": b"\xff"}, {"best": "cat"}])
+    assert (
+        evaluate(content, "--task", "multiclass", "--field", "prediction=out.best").result["accuracy"] == 0.5
+    )
+
+
+def test_nanoseconds_in_and_beside_a_nested_column(evaluate):
+    times = pa.array([1_700_000_000_123_456_789] * 2, pa.timestamp("ns"))
+    out = pa.StructArray.from_arrays([[1, 0], times, pa.ListArray.from_arrays([0, 1, 2], times)], list("abc"))
+    outcome = evaluate(parquet_of(label=[1, 1], out=out, at=times), "--field", "prediction=out.a", *TIMED)
+    assert (outcome.counts, outcome.error) == ((1, 0, 1, 0), None)
+
+
+@pytest.mark.parametrize("kind", [pa.binary(2), pa.large_binary()])
+def test_binary_ids_need_not_be_text(evaluate, kind):
+    ids = pa.array([b"\xff\xfe", b"\xfe\xff"], kind)
+    outcome = evaluate(parquet_of(id=ids, prediction=[1, 0]), labels=parquet_of(id=ids[::-1], label=[0, 1]))
+    assert outcome.counts == (1, 0, 0, 1)

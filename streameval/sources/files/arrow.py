@@ -14,6 +14,8 @@ _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 def cells_of_array(array: Any) -> Cells:
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
+    if pa.types.is_large_binary(array.type) or pa.types.is_fixed_size_binary(array.type):
+        array = array.cast(pa.binary())  # it need not be UTF-8
     if pa.types.is_date(array.type):
         array = array.cast(pa.timestamp("ms"))
     if pa.types.is_timestamp(array.type):

@@ -23,7 +23,7 @@ from streameval.events.batch import Fault, RawBatch, Reason
 from streameval.events.cells import Cells
 from streameval.events.times import cast_iso
 from streameval.sources.files.arrow import cells_of_array, holds
-from streameval.sources.files.header import Header, find_header
+from streameval.sources.files.header import Header, find_header, has_units_row
 from streameval.sources.files.request import Request
 
 MAX_FIELD_CHARACTERS = 16 << 20
@@ -34,7 +34,7 @@ def delimited_batches(blocks: Iterator[str], request: Request, name: str) -> Ite
     csv.field_size_limit(MAX_FIELD_CHARACTERS)
     first = next(blocks)
     header = find_header(first, request)
-    table = _Table(header, request, name)
+    table = _Table(header, request, name, has_units_row(first, header))
     for block in chain(first.split("\n", header.line)[header.line :], blocks):
         if block and (batch := table.read(block)) is not None:
             yield batch
@@ -43,13 +43,14 @@ def delimited_batches(blocks: Iterator[str], request: Request, name: str) -> Ite
 
 
 class _Table:
-    def __init__(self, header: Header, request: Request, name: str) -> None:
+    def __init__(self, header: Header, request: Request, name: str, units: bool) -> None:
         self._header, self._request, self._name = header, request, name
         self._places = request.match(header.names, name)
         request.insist(self._places, header.names, name)
         self._wanted = sorted(set(self._places.values()))
         self._width = max(at for at, column in enumerate(header.names) if column) + 1
         self.line = header.line + 1
+        self._units_line = self.line if units else None
         self.unfinished = ""  # a row whose quoted text runs on into the next block
 
     def open_quote(self, line: int) -> InputError:
@@ -57,7 +58,7 @@ class _Table:
 
     def read(self, block: str) -> RawBatch | None:
         block, self.unfinished = self.unfinished + block, ""
-        batch = self._read_plain(block)
+        batch = None if self.line == self._units_line else self._read_plain(block)
         return self._read_carefully(block) if batch is None else batch
 
     def _rows(self, text: str) -> Any:
@@ -111,7 +112,7 @@ class _Table:
                 row, cause = [], "text follows a closing quote; within quotes, write a quote twice"
             if not cause and (not "".join(row).strip() or self._repeats_header(row)):
                 continue
-            if cause := cause or self._flaw(row):
+            if cause := cause or self._flaw(row, self.line + done):
                 faults.setdefault(cause, []).append(len(rows))
             rows.append([""] * self._width if cause else row)
             lines.append(self.line + done)
@@ -132,7 +133,9 @@ class _Table:
         classes = any(self._places.get(path) == 0 for path in self._request.numbers)
         return bool(row and not classes and _TOTAL.fullmatch(row[0]))
 
-    def _flaw(self, row: list[str]) -> str | None:
+    def _flaw(self, row: list[str], line: int) -> str | None:
+        if line == self._units_line:
+            return "the row looks like the columns' units; delete it"
         if len(row) < self._width or "".join(row[len(self._header.names) :]).strip():
             return (
                 f"the row has {len(row)} fields and the header has {self._width}. A value that holds the "

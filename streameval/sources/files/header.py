@@ -9,6 +9,7 @@ from streameval.sources.files.request import Request, column_name, folded
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 50
+_UNIT = re.compile(r"\(.*\)|\[.*\]|[-%]?")
 
 
 @dataclass(frozen=True)
@@ -31,3 +32,10 @@ def find_header(block: str, request: Request) -> Header:
                 names = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
                 candidates.append(Header(number, text, separator, [name.strip() for name in names]))
     return max(candidates, key=lambda one: (len(wanted & set(map(folded, one.names))), len(one.names)))
+
+
+def has_units_row(block: str, header: Header) -> bool:
+    """Whether only the row below the header is all like `(class)`, `[s]` or `-`, as classes may be too."""
+    lines = block.split("\n", header.line + 2)[header.line : header.line + 2]
+    rows = [[cell.strip(' "') for cell in line.split(header.separator)] for line in lines]
+    return [any(row) and all(map(_UNIT.fullmatch, row)) for row in rows] == [True, False]
