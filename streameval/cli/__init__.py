@@ -20,6 +20,7 @@ def main() -> None:
     import typer
 
     from streameval.cli import check, demo, evaluate, init, run
+    from streameval.cli.help import Command, Group
 
     def show_version(asked: bool) -> None:
         if asked:
@@ -32,10 +33,14 @@ def main() -> None:
         """Live accuracy, precision, recall and F1 of a classifier, from Kafka to Prometheus."""
 
     app = typer.Typer(
-        callback=options, add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True
+        cls=Group,
+        callback=options,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        no_args_is_help=True,
     )
     for command in (run.run, demo.demo, evaluate.evaluate, check.check, init.init):
-        app.command()(command)
+        app.command(cls=Command)(command)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("streameval").setLevel(logging.INFO)
     try:
