@@ -42,11 +42,14 @@ class Bench:
         for contender in chosen:
             if not contender.warms_itself:
                 self.warm_up(contender, workload, batch_limit_bytes)
-        results = defaultdict(list)
+        results, served = defaultdict(list), None
         for events, group in groupby(chosen, lambda contender: min(workload.events, contender.most_events)):
             for contender in list(group) * self.repeat:
                 topic = self.topics.filled(replace(workload, events=events), batch_limit_bytes)
-                result = self.measure(contender, topic)
+                # The broker's first pass over a topic is its slowest, and would always fall to the same one.
+                if topic is not served and contender is chosen[0]:
+                    self.measure(contender, topic)
+                served, result = topic, self.measure(contender, topic)
                 results[contender.name].append(result)
                 note(f"{contender.name}: {result.events_per_s:,.0f} events/s, counts right")
         return results
