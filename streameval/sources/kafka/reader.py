@@ -27,6 +27,8 @@ from streameval.sources.kafka.partitions import Partition, Partitions, by_leader
 from streameval.sources.kafka.wire import Address, BrokerError
 
 FETCH_BYTES = 4 << 20
+PROCESS_FETCH_BYTES = 16 << 20  # shared by the `readers` of one process: a fetch takes five times its size
+MIN_FETCH_BYTES = 512 << 10
 LONG_POLL_MS = 2000
 JOIN_POLL_MS = 500  # a join's waits end only as empty fetches return
 PACE_SECONDS = 0.1  # between fetches once caught up: a trickle is cheaper in batches
@@ -43,8 +45,10 @@ class Reader:
         notices: Notices,
         max_lead_ms: int | None = None,
         share: Share = WHOLE,
+        readers: int = 1,
     ) -> None:
         """With `max_lead_ms`, a partition that far ahead of the slowest waits for it."""
+        self._fetch_bytes = min(FETCH_BYTES, PROCESS_FETCH_BYTES // readers)
         self._closed = False
         self._max_lead_ms = max_lead_ms
         self._clock = SteadyClock()
@@ -121,7 +125,9 @@ class Reader:
             self._busy.add(leader)
             for one in partitions:
                 one.fetching = True
-            self._wire.spawn(self._fetch, leader, partitions, max(1 << 20, FETCH_BYTES // len(leaders)))
+            self._wire.spawn(
+                self._fetch, leader, partitions, max(MIN_FETCH_BYTES, self._fetch_bytes // len(leaders))
+            )
         return wake_at
 
     async def _refresh(self) -> None:
