@@ -15,6 +15,7 @@ from streameval.core.score_bins import score_bins
 from streameval.core.snapshot import Snapshot
 from streameval.core.tallying import Tallier
 from streameval.core.vocabulary import Vocabulary
+from streameval.core.windows import STEPS
 from streameval.durations import DAY_MS, MINUTE_MS
 from streameval.events.batch import Fault, RawBatch, Reason
 from streameval.events.normaliser import Normaliser
@@ -64,7 +65,7 @@ class Monitor:
     @property
     def reach_ms(self) -> int:
         """The age of the oldest pair that a window could show."""
-        return max(spec.length_ms + spec.length_ms // 60 or DAY_MS for spec in self.counts.specs)
+        return max(spec.length_ms + spec.length_ms // STEPS or DAY_MS for spec in self.counts.specs)
 
     @property
     def lookback_ms(self) -> int:

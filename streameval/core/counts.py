@@ -88,13 +88,16 @@ class Counts:
         for one in self._timed:
             one.update(arrivals, self.now_ms)
 
-    def totals(self, now_ms: int) -> dict[str, Tally]:
+    def _bring_up_to(self, now_ms: int) -> None:
         self._set_clock(now_ms)
         self.flush()
         for window in self.by_count.values():
             window.settle()
         self._forget_idle_models()
         self._forget_retired_windows()
+
+    def totals(self, now_ms: int) -> dict[str, Tally]:
+        self._bring_up_to(now_ms)
         return {
             spec.name: self.by_count[spec.size].total() if spec.size else self.by_time[spec.length_ms].total
             for spec in self.specs
@@ -136,7 +139,7 @@ class Counts:
 
     def codes_in_use(self, now_ms: int) -> tuple[set[int], set[int]]:
         """The classes and the slice values that any window or the history holds."""
-        self.totals(now_ms)
+        self._bring_up_to(now_ms)
         totals = [one.total for one in self.by_time.values()] + [one.held for one in self.by_count.values()]
         held = np.concatenate([total.keys for total in (*totals, *self.history.buckets.values())])
         cells = held[(keys.kind_of(held) == keys.Kind.CONFUSION) & (keys.model_of(held) != keys.ALL_LABELS)]
