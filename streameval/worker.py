@@ -31,7 +31,7 @@ class Worker:
         self.config = config
         self.ready = False
         kafka = self._kafka = daemon.kafka
-        self._share, self._monitors = share, len(daemon.monitors)
+        self._share = share
         self._notices = Notices(f"{config.name}, shard {share.shard}" if kafka.scale_out else config.name)
         self._rejections = RecentRejections()
         self._diagnoses = Diagnoses(self._notices)
@@ -58,7 +58,6 @@ class Worker:
             self._notices,
             max_lead_ms,
             self._share,
-            self._monitors,
         )
         self._reading, self._problem, self._gaps = reading_health(self._reader), self._reader.problem, 0
 
