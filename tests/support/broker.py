@@ -84,10 +84,10 @@ class Broker:
         admin.delete_topics([topic])[topic].result(TIMEOUT_S)
         self.created_topics.remove(topic)
 
-    def delete_records(self, topic: str, partition: int = 0) -> None:
-        """Empty the partition, as retention would."""
+    def delete_records(self, topic: str, partition: int = 0, before: int = OFFSET_END) -> None:
+        """As retention would. By default, all of them."""
         admin = self._admin()
-        [deletion] = admin.delete_records([TopicPartition(topic, partition, OFFSET_END)]).values()
+        [deletion] = admin.delete_records([TopicPartition(topic, partition, before)]).values()
         deletion.result(TIMEOUT_S)
 
     def producer(self, settings: dict[str, Any] | None = None) -> Producer:

@@ -47,12 +47,11 @@ class Fetched:
     def __init__(self, partition: int, offset: int, data: bytes, aborted: Sequence[tuple[int, int]]) -> None:
         """`aborted` has the first offset and the producer id of each aborted transaction."""
         self.data = np.frombuffer(data, np.uint8)
+        self.unpacked = False  # none of its records comes after the next `Records`
         table = np.empty((len(data) // 26 + 1, 12), np.int64)  # the oldest format's messages are that short
         table = table[: _scan_headers(self.data, table)]
         table[:, PARTITION], table[:, FROM_OFFSET] = partition, offset
         self.next_offset = int(table[:, NEXT_OFFSET].max(initial=offset))
-        # The median, so that a few wrong timestamps do not pass for progress.
-        self.time_ms = int(np.sort(table[:, BASE_TIME])[(len(table) - 1) // 2]) if len(table) else -1
         wanted = (
             (table[:, NEXT_OFFSET] > offset) & (table[:, ATTRIBUTES] & CONTROL == 0) & (table[:, COUNT] != 0)
         )
@@ -88,10 +87,11 @@ class Unpacker:
         tables, size = [], 0
         for fetched in fetches:
             table = yield from _sound_batches(topic, fetched)
-            while len(table):
+            fetched.unpacked = not len(table)
+            while not fetched.unpacked:
                 done, size = self._lay_out(fetched.data, table, size)
                 tables.append(table[:done])
-                table = table[done:]
+                table, fetched.unpacked = table[done:], done == len(table)
                 if size >= YIELD_BYTES:
                     yield from self._index(topic, np.concatenate(tables), size)
                     tables, size = [], 0
@@ -173,8 +173,6 @@ def _scan_headers(data: Array, table: Array) -> int:
             batch[CRC], batch[ATTRIBUTES] = big_endian(data, at + 17, 4), big_endian(data, at + 21, 2)
             batch[NEXT_OFFSET] = batch[BASE_OFFSET] + big_endian(data, at + 23, 4) + 1
             batch[BASE_TIME], batch[MAX_TIME] = big_endian(data, at + 27, 8), big_endian(data, at + 35, 8)
-            if batch[ATTRIBUTES] & LOG_APPEND_TIME:
-                batch[BASE_TIME] = batch[MAX_TIME]
             batch[PRODUCER], batch[COUNT] = big_endian(data, at + 43, 8), big_endian(data, at + 57, 4)
         else:
             batch[CRC], batch[ATTRIBUTES], batch[NEXT_OFFSET] = -1, 0, batch[BASE_OFFSET] + 1

@@ -2,15 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
 from streameval.core.columns import FOREVER, NEVER
+from streameval.core.gaps import Gap
+from streameval.durations import now_ms
 from streameval.notices import Notices
 from streameval.share import Share
 from streameval.sources.kafka.cluster import EARLIEST, LATEST, MAX_TIMESTAMP, Cluster, Place, TopicInfo
 from streameval.sources.kafka.diagnosis import explain_topic
+from streameval.sources.kafka.partition import EDGE_RECORDS, Partition, joined
 from streameval.sources.kafka.wire import Address
 
 GAP_CAUSES = ("retention", "topic_recreated", "log_truncated")
@@ -18,34 +20,6 @@ GAP_CAUSES = ("retention", "topic_recreated", "log_truncated")
 
 class OtherClusterError(Exception):
     """The brokers are not those of the cluster that the offsets came from."""
-
-
-@dataclass(eq=False)
-class Partition:
-    topic: str
-    number: int
-    topic_id: UUID | None = None
-    leader: Address | None = None
-    offset: int | None = None  # the next to read
-    lost_offset: int | None = None  # where reading stood when Kafka no longer had that offset
-    end: int | None = None  # of the committed records, at the last fetch
-    first_end: int | None = None  # the partition has caught up once this is reached
-    read_until_ms: int = NEVER  # by Kafka timestamps
-    stuck: bool = False  # the last fetch failed
-    fetching: bool = False
-    served_at: float = 0.0
-
-    @property
-    def place(self) -> Place:
-        return self.topic, self.number
-
-    @property
-    def behind(self) -> bool:
-        return self.end is None or self.offset is None or self.offset < self.end
-
-    @property
-    def caught_up(self) -> bool:
-        return self.offset is not None and self.first_end is not None and self.offset >= self.first_end
 
 
 def by_leader(partitions: Iterable[Partition]) -> dict[Address, list[Partition]]:
@@ -72,6 +46,7 @@ class Partitions:
         self.all: dict[Place, Partition] = {}
         self.problems: dict[str, str] = {}  # by topic
         self.gaps: Counter[str] = Counter()
+        self._untaken_gaps: dict[Place, Gap] = {}
         self.lost_offsets = 0
         self.cluster_id: str | None = None
         self.skipped_old = False
@@ -80,7 +55,7 @@ class Partitions:
 
     def save(self) -> dict[str, Any]:
         offsets = [
-            [one.topic, one.number, one.topic_id and str(one.topic_id), offset]
+            [one.topic, one.number, one.topic_id and str(one.topic_id), offset, one.save()]
             for one in self.all.values()
             if (offset := one.lost_offset if one.offset is None else one.offset) is not None
         ]
@@ -95,8 +70,29 @@ class Partitions:
         self.cluster_id, self.skipped_old = saved["cluster"], saved["skipped_old"]
         self.gaps, self.lost_offsets = Counter(saved["gaps"]), saved["lost_offsets"]
         self.trimmed = set(saved.get("trimmed", ()))
-        for topic, number, topic_id, offset in saved["offsets"]:
-            self.all[topic, number] = Partition(topic, number, topic_id and UUID(topic_id), offset=offset)
+        for topic, number, topic_id, offset, *progress in saved["offsets"]:
+            one = Partition(topic, number, topic_id and UUID(topic_id), offset=offset)
+            if progress:  # older checkpoints have none
+                one.restore(*progress)
+            self.all[one.place] = one
+
+    def take_gaps(self) -> list[Gap]:
+        """Those found since the last call, at most one for each partition. They are not in `save`."""
+        taken, self._untaken_gaps = self._untaken_gaps, {}
+        return list(taken.values())
+
+    @property
+    def unread_since_ms(self) -> int:
+        """From this time on, what was handed out may hold more of some partitions than of others."""
+        if len(self.all) < 2:
+            return FOREVER
+        some_served = any(one.served for one in self.all.values())
+        unread = (
+            one.read_until_ms
+            for one in self.all.values()
+            if one.behind or one.unpacking or (some_served and not one.served)
+        )
+        return min(unread, default=FOREVER)
 
     @property
     def read_until_ms(self) -> int:
@@ -106,9 +102,7 @@ class Partitions:
 
     def due(self, max_lead_ms: int | None) -> list[Partition]:
         """All but those too far ahead in time of the slowest one that has records to give."""
-        moving = [
-            one.read_until_ms for one in self.all.values() if one.behind and one.leader and not one.stuck
-        ]
+        moving = [one.read_until_ms for one in self.all.values() if one.behind and one.served]
         bound = min(moving) + max_lead_ms if moving and max_lead_ms else FOREVER
         return [one for one in self.all.values() if one.read_until_ms <= bound and not one.fetching]
 
@@ -138,10 +132,13 @@ class Partitions:
     def _update(self, topic: str, info: TopicInfo) -> None:
         known = [one for one in self.all.values() if one.topic == topic]
         if info.id and any(one.topic_id not in (None, info.id) for one in known):
-            self._gap(
+            self._count_gap(
                 "topic_recreated", f"the topic {topic} was deleted and created again; unread events are lost"
             )
             for one in known:
+                # The new topic's records, which may be copies of any age, say nothing of the old one's.
+                one.note_gap(0, None)
+                self.close_gap(one, now_ms())
                 del self.all[one.place]
         for one in known:
             one.leader = None
@@ -151,7 +148,13 @@ class Partitions:
                 one = self.all.setdefault((topic, number), Partition(topic, number))
                 one.topic_id, one.leader = info.id or one.topic_id, leader
 
-    def _gap(self, cause: str, message: str) -> None:
+    def close_gap(self, one: Partition, end_ms: int) -> None:
+        gap, one.open_gap = one.open_gap, None
+        if gap and end_ms >= one.wanted_since_ms:
+            gap = gap._replace(end_ms=max(gap.start_ms, end_ms))
+            self._untaken_gaps[one.place] = joined(self._untaken_gaps.get(one.place), gap)
+
+    def _count_gap(self, cause: str, message: str) -> None:
         self.gaps[cause] += 1
         self._notices.warn(cause, message, every_seconds=1)
 
@@ -179,18 +182,22 @@ class Partitions:
             self.skipped_old |= one.offset > first
             if one.offset == first > 0:
                 self.trimmed.add(one.topic)
+            # Only deletion moves a log's start; compaction does not. The few records that seem to reach
+            # back far enough may be strays, so they are read to see.
+            if first > 0 and one.offset - first < EDGE_RECORDS:
+                one.offset = first
+                one.note_gap(first, None, wanted_since_ms=start_ms)
 
     def _resume(self, one: Partition, lost: int, first: int, end: int) -> None:
         where = f"topic {one.topic} partition {one.number}"
         if lost < first:
             self.lost_offsets += first - lost
-            self._gap(
+            self._count_gap(
                 "retention", f"{where}: offsets {lost} to {first - 1} were deleted before they were read"
             )
+            one.note_gap(first, first - lost)
         elif lost > end:
-            self._gap("log_truncated", f"{where}: the log now ends at {end}, before offset {lost}")
-        one.offset, one.lost_offset, one.first_end = (
-            min(max(lost, first), end),
-            None,
-            min(one.first_end or end, end),
-        )
+            self._count_gap("log_truncated", f"{where}: the log now ends at {end}, before offset {lost}")
+            one.note_gap(end, None)
+        one.offset, one.lost_offset = min(max(lost, first), end), None
+        one.first_end = min(one.first_end or end, end)

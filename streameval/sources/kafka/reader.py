@@ -8,12 +8,15 @@ to each broker, and the next is sent before the last one's records are handed ou
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
+import numpy as np
 from kafka import errors
 from kafka.protocol.consumer import FetchRequest
 
 from streameval.config import KafkaConfig
+from streameval.core.columns import Array
 from streameval.durations import now_ms
 from streameval.events.batch import Records
 from streameval.events.selection import MAX_AHEAD_MS
@@ -23,7 +26,8 @@ from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
 from streameval.sources.kafka.clock import SteadyClock
 from streameval.sources.kafka.cluster import READ_COMMITTED, Cluster
 from streameval.sources.kafka.diagnosis import explain_broker
-from streameval.sources.kafka.partitions import Partition, Partitions, by_leader
+from streameval.sources.kafka.partition import Partition, time_before, time_of_last
+from streameval.sources.kafka.partitions import Partitions, by_leader
 from streameval.sources.kafka.wire import Address, BrokerError
 
 FETCH_BYTES = 4 << 20
@@ -34,6 +38,15 @@ JOIN_POLL_MS = 500  # a join's waits end only as empty fetches return
 PACE_SECONDS = 0.1  # between fetches once caught up: a trickle is cheaper in batches
 REFRESH_SECONDS = 5.0
 RETRY_SECONDS = 0.5
+
+
+class _Delivery(NamedTuple):
+    """New records of one partition."""
+
+    partition: Partition
+    fetched: Fetched
+    asked_ms: int
+    drained: bool  # the partition had no others
 
 
 class Reader:
@@ -57,7 +70,7 @@ class Reader:
         self._wire = self.cluster.wire
         self._notices = notices
         self._unpacker = Unpacker()
-        self._fetched: dict[str, list[Fetched]] = defaultdict(list)
+        self._deliveries: dict[str, list[_Delivery]] = defaultdict(list)
         self._answers: list[tuple[Address, list[Partition], Any, int]] = []
         self._busy: set[Address] = set()
         self._rest_until: dict[Address, float] = defaultdict(float)
@@ -90,14 +103,14 @@ class Reader:
             self._wire.wait(wake_at - time.monotonic())
         while self._answers:
             self._take_answer(*self._answers.pop())
-        fetched, self._fetched = self._fetched, defaultdict(list)
-        if fetched:
+        deliveries, self._deliveries = self._deliveries, defaultdict(list)
+        if deliveries:
             self._send_requests()
             self._wire.flush()
         elif not any(one.behind for one in self.partitions.all.values()):
             self._unpacker.rest()
-        for topic, fetches in fetched.items():
-            yield from self._unpacker.unpack(topic, fetches)
+        for topic, of_topic in deliveries.items():
+            yield from self._hand_out(topic, of_topic)
 
     def commit(self, group: str) -> None:
         offsets = {place: one.offset for place, one in self.partitions.all.items() if one.offset is not None}
@@ -205,18 +218,53 @@ class Reader:
         one.end = answer.last_stable_offset if answer.last_stable_offset >= 0 else answer.high_watermark
         if one.first_end is None:
             one.first_end = one.end
-        if answer.records:
-            aborted = [(txn.first_offset, txn.producer_id) for txn in answer.aborted_transactions or ()]
-            fetched = Fetched(one.number, one.offset, answer.records, aborted)
-            if fetched.next_offset > one.offset:
-                one.offset, one.served_at = fetched.next_offset, time.monotonic()
-                self._fetched[one.topic].append(fetched)
-                if fetched.time_ms <= now_ms() + MAX_AHEAD_MS:  # a rejected time must end no wait
-                    self._clock.confirm(fetched.time_ms)
-                    one.read_until_ms = max(one.read_until_ms, min(fetched.time_ms, asked_ms))
-        if one.offset >= answer.high_watermark:  # not so while a transaction is open
-            one.read_until_ms = max(one.read_until_ms, asked_ms)
+        aborted = [(txn.first_offset, txn.producer_id) for txn in answer.aborted_transactions or ()]
+        fetched = Fetched(one.number, one.offset, answer.records, aborted) if answer.records else None
+        if fetched and fetched.next_offset > one.offset:
+            one.offset, one.served_at, one.unpacking = fetched.next_offset, time.monotonic(), True
+            drained = one.offset >= answer.high_watermark  # not so while a transaction is open
+            self._deliveries[one.topic].append(_Delivery(one, fetched, asked_ms, drained))
+        else:
+            self._finish(one, asked_ms, one.offset >= answer.high_watermark)
         return True
+
+    def _hand_out(self, topic: str, deliveries: list[_Delivery]) -> Iterator[Records | Unreadable]:
+        """Progress moves with each item, and covers no record that is still to come."""
+        by_number = {delivery.partition.number: delivery for delivery in deliveries}
+        for item in self._unpacker.unpack(topic, [delivery.fetched for delivery in deliveries]):
+            if isinstance(item, Records):
+                for number, times_ms in _times_by_partition(item):
+                    self._note_times(by_number[number], times_ms)
+                self._finish_unpacked(deliveries)
+            yield item
+        self._finish_unpacked(deliveries)
+
+    def _note_times(self, delivery: _Delivery, times_ms: Array) -> None:
+        one, latest_ms = delivery.partition, now_ms() + MAX_AHEAD_MS  # a rejected time must end no wait
+        if one.open_gap:
+            self.partitions.close_gap(one, time_before(times_ms))
+        if (last_ms := time_of_last(times_ms)) <= latest_ms:
+            self._clock.confirm(last_ms)
+        if 0 <= (reached_ms := one.time_reached(times_ms)) <= latest_ms:
+            one.read_until_ms = max(one.read_until_ms, min(reached_ms, delivery.asked_ms))
+
+    def _finish_unpacked(self, deliveries: list[_Delivery]) -> None:
+        for one, fetched, asked_ms, drained in deliveries:
+            if one.unpacking and fetched.unpacked:
+                self._finish(one, asked_ms, drained)
+
+    def _finish(self, one: Partition, asked_ms: int, drained: bool) -> None:
+        one.unpacking = False
+        if one.open_gap and (one.caught_up or not one.behind):  # no record is there to date it
+            self.partitions.close_gap(one, now_ms())
+        if drained:
+            one.read_until_ms = max(one.read_until_ms, asked_ms)
+
+
+def _times_by_partition(records: Records) -> Iterator[tuple[int, Array]]:
+    starts = [0, *(np.flatnonzero(records.partitions[1:] != records.partitions[:-1]) + 1).tolist()]
+    for start, end in pairwise([*starts, len(records)]):
+        yield records.partitions.item(start), records.times_ms[start:end]
 
 
 def _fetch_request(partitions: list[Partition], max_bytes: int, wait_ms: int) -> Any:
