@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from kafka import errors
+from kafka.protocol.admin import DescribeQuorumRequest
 from kafka.protocol.consumer import ListOffsetsRequest, OffsetCommitRequest
 from kafka.protocol.metadata import FindCoordinatorRequest, MetadataRequest
 
@@ -18,6 +19,7 @@ Place = tuple[str, int]  # topic and partition number
 
 READ_COMMITTED = 1
 LATEST, EARLIEST, MAX_TIMESTAMP = -1, -2, -3
+METADATA_TOPIC = "__cluster_metadata"
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,29 @@ class Cluster:
             for one in topic.partitions
             if not one.error_code
         }
+
+    async def time_ms(self) -> int | None:
+        """
+        The controller's clock, which it gives as the time of its own last fetch. No other answer to a reader
+        holds the present time. None without KRaft, or without the permission Describe on the cluster.
+        """
+        topic_type = DescribeQuorumRequest.TopicData
+        topic = topic_type(
+            topic_name=METADATA_TOPIC, partitions=[topic_type.PartitionData(partition_index=0)]
+        )
+        try:
+            request = DescribeQuorumRequest(topics=[topic], min_version=1, max_version=1)
+            response = await self.wire.request(self._any_broker(), request)
+        except BrokerError:
+            return None
+        times_ms = (
+            voter.last_fetch_timestamp
+            for topic in response.topics
+            for quorum in topic.partitions
+            for voter in quorum.current_voters
+            if voter.replica_id == quorum.leader_id
+        )
+        return next(times_ms, None)
 
     async def commit(self, group: str, offsets: dict[Place, int]) -> None:
         """Best effort: only lag tools read these."""

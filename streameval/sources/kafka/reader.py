@@ -17,13 +17,13 @@ from kafka.protocol.consumer import FetchRequest
 
 from streameval.config import KafkaConfig
 from streameval.core.columns import Array
-from streameval.durations import now_ms
+from streameval.durations import MINUTE_MS, SECOND_MS, describe_duration, now_ms
 from streameval.events.batch import Records
 from streameval.events.selection import MAX_AHEAD_MS
 from streameval.notices import Notices
 from streameval.share import WHOLE, Share
 from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
-from streameval.sources.kafka.clock import SteadyClock
+from streameval.sources.kafka.clock import Moment, SteadyClock
 from streameval.sources.kafka.cluster import READ_COMMITTED, Cluster
 from streameval.sources.kafka.diagnosis import explain_broker
 from streameval.sources.kafka.partition import Partition, time_before, time_of_last
@@ -38,6 +38,7 @@ JOIN_POLL_MS = 500  # a join's waits end only as empty fetches return
 PACE_SECONDS = 0.1  # between fetches once caught up: a trickle is cheaper in batches
 REFRESH_SECONDS = 5.0
 RETRY_SECONDS = 0.5
+ASK_TIME_SECONDS = 600.0  # seldom, since a broker logs each refusal
 
 
 class _Delivery(NamedTuple):
@@ -45,7 +46,7 @@ class _Delivery(NamedTuple):
 
     partition: Partition
     fetched: Fetched
-    asked_ms: int
+    asked: Moment
     drained: bool  # the partition had no others
 
 
@@ -64,14 +65,16 @@ class Reader:
         self._fetch_bytes = min(FETCH_BYTES, PROCESS_FETCH_BYTES // readers)
         self._closed = False
         self._max_lead_ms = max_lead_ms
-        self._clock = SteadyClock()
+        self._clock, self._ask_time_at = SteadyClock(), 0.0
+        if not max_lead_ms:  # only a join has waits that a wrong clock could end
+            self._clock.confirm(now_ms())
         self.cluster = Cluster(config)
         self.partitions = Partitions(self.cluster, topics, start_ms, notices, share)
         self._wire = self.cluster.wire
         self._notices = notices
         self._unpacker = Unpacker()
         self._deliveries: dict[str, list[_Delivery]] = defaultdict(list)
-        self._answers: list[tuple[Address, list[Partition], Any, int]] = []
+        self._answers: list[tuple[Address, list[Partition], Any, Moment]] = []
         self._busy: set[Address] = set()
         self._rest_until: dict[Address, float] = defaultdict(float)
         self._refresh_at: float | None = 0.0  # None while a refresh is under way
@@ -151,8 +154,30 @@ class Reader:
         else:
             for gone in self._failures.keys() - by_leader(self.partitions.all.values()):
                 self._recover(gone)
+            await self._check_clock()
         troubled = self.problem or not all(one.leader for one in self.partitions.all.values())
         self._refresh_at = time.monotonic() + (RETRY_SECONDS if troubled else REFRESH_SECONDS)
+
+    async def _check_clock(self) -> None:
+        if not self._max_lead_ms or self._clock.unconfirmed_ms < SECOND_MS:
+            return
+        if time.monotonic() < self._ask_time_at:
+            return
+        brokers_ms = await self.cluster.time_ms()
+        self._ask_time_at = time.monotonic() + ASK_TIME_SECONDS
+        if brokers_ms is None:
+            self._notices.info(
+                "Kafka does not tell its time, so on quiet topics waits may end late, until a record comes. "
+                "Telling it takes Kafka 3.3 with KRaft, and the permission Describe on the cluster"
+            )
+            return
+        self._clock.confirm(brokers_ms)
+        if (lead_ms := now_ms() - brokers_ms) > MINUTE_MS:
+            self._notices.warn(
+                "clock",
+                f"this machine's clock is {describe_duration(lead_ms)} ahead of Kafka's. Waits end by "
+                "Kafka's time, but windows end at this clock: correct the one that is wrong",
+            )
 
     def _fail(self, broker: Address | None, error: BrokerError) -> None:
         if self._closed:  # closing cancels the requests in flight
@@ -170,7 +195,7 @@ class Reader:
             self._refresh_at = 0.0
 
     async def _fetch(self, leader: Address, partitions: list[Partition], max_bytes: int) -> None:
-        response, asked_ms = None, self._clock.now_ms()
+        response, asked = None, Moment.now()
         # A long poll would hold up the paused partitions of this broker.
         hurry = any(one.behind and not one.stuck for one in self.partitions.all.values())
         wait_ms = 0 if hurry else JOIN_POLL_MS if self._max_lead_ms else LONG_POLL_MS
@@ -182,30 +207,30 @@ class Reader:
             self._recover(leader)
         except BrokerError as error:
             self._fail(leader, error)
-        self._answers.append((leader, partitions, response, asked_ms))
+        self._answers.append((leader, partitions, response, asked))
 
     def _take_answer(
-        self, leader: Address, partitions: list[Partition], response: Any, asked_ms: int
+        self, leader: Address, partitions: list[Partition], response: Any, asked: Moment
     ) -> None:
         self._busy.remove(leader)
-        asked: dict[tuple[object, int], Partition] = {}
+        named: dict[tuple[object, int], Partition] = {}
         for one in partitions:
             one.fetching, one.stuck = False, True
             if self.partitions.all.get(one.place) is one:
-                asked[one.topic, one.number] = asked[one.topic_id, one.number] = one
+                named[one.topic, one.number] = named[one.topic_id, one.number] = one
         if response is None or response.error_code:
             return self._back_off(leader)
         for topic in response.responses:
             name = topic.topic_id if response.API_VERSION >= 13 else topic.topic
             for answer in topic.partitions:
-                partition = asked.get((name, answer.partition_index))
-                if partition and not self._advance(partition, answer, asked_ms):
+                partition = named.get((name, answer.partition_index))
+                if partition and not self._advance(partition, answer, asked):
                     self._back_off(leader)
         if not any(one.behind and not one.stuck for one in partitions):
             self._rest_until[leader] = max(self._rest_until[leader], time.monotonic() + PACE_SECONDS)
         return None
 
-    def _advance(self, one: Partition, answer: Any, asked_ms: int) -> bool:
+    def _advance(self, one: Partition, answer: Any, asked: Moment) -> bool:
         if answer.error_code or one.offset is None:
             kind = errors.for_code(answer.error_code)
             if kind is errors.OffsetOutOfRangeError:
@@ -214,6 +239,7 @@ class Reader:
                 self.partitions.fail(one.topic, answer.error_code)
             return False
         self.partitions.recover(one.topic)
+        self._clock.confirm(one.read_until_ms)  # which may be a checkpoint's
         one.stuck = False
         one.end = answer.last_stable_offset if answer.last_stable_offset >= 0 else answer.high_watermark
         if one.first_end is None:
@@ -223,9 +249,9 @@ class Reader:
         if fetched and fetched.next_offset > one.offset:
             one.offset, one.served_at, one.unpacking = fetched.next_offset, time.monotonic(), True
             drained = one.offset >= answer.high_watermark  # not so while a transaction is open
-            self._deliveries[one.topic].append(_Delivery(one, fetched, asked_ms, drained))
+            self._deliveries[one.topic].append(_Delivery(one, fetched, asked, drained))
         else:
-            self._finish(one, asked_ms, one.offset >= answer.high_watermark)
+            self._finish(one, asked, one.offset >= answer.high_watermark)
         return True
 
     def _hand_out(self, topic: str, deliveries: list[_Delivery]) -> Iterator[Records | Unreadable]:
@@ -246,19 +272,19 @@ class Reader:
         if (last_ms := time_of_last(times_ms)) <= latest_ms:
             self._clock.confirm(last_ms)
         if 0 <= (reached_ms := one.time_reached(times_ms)) <= latest_ms:
-            one.read_until_ms = max(one.read_until_ms, min(reached_ms, delivery.asked_ms))
+            one.read_until_ms = max(one.read_until_ms, min(reached_ms, self._clock.time_ms(delivery.asked)))
 
     def _finish_unpacked(self, deliveries: list[_Delivery]) -> None:
-        for one, fetched, asked_ms, drained in deliveries:
+        for one, fetched, asked, drained in deliveries:
             if one.unpacking and fetched.unpacked:
-                self._finish(one, asked_ms, drained)
+                self._finish(one, asked, drained)
 
-    def _finish(self, one: Partition, asked_ms: int, drained: bool) -> None:
+    def _finish(self, one: Partition, asked: Moment, drained: bool) -> None:
         one.unpacking = False
         if one.open_gap and (one.caught_up or not one.behind):  # no record is there to date it
             self.partitions.close_gap(one, now_ms())
         if drained:
-            one.read_until_ms = max(one.read_until_ms, asked_ms)
+            one.read_until_ms = max(one.read_until_ms, self._clock.time_ms(asked))
 
 
 def _times_by_partition(records: Records) -> Iterator[tuple[int, Array]]:
