@@ -23,10 +23,11 @@ YIELD_BYTES = 4 << 20
 HEADER_BYTES = 61
 MIN_RECORD_BYTES = 7
 CRC_FROM = 21
+NO_EPOCH = -1
 
 # The columns of a table of batches. START and END span a whole batch in a fetch, or its records in the arena.
 START, END, BASE_OFFSET, NEXT_OFFSET, CRC, ATTRIBUTES, BASE_TIME, MAX_TIME, PRODUCER, COUNT = range(10)
-PARTITION, FROM_OFFSET = 10, 11
+EPOCH, PARTITION, FROM_OFFSET = range(10, 13)
 CODEC_BITS, LOG_APPEND_TIME, TRANSACTIONAL, CONTROL = 0x7, 0x8, 0x10, 0x20
 
 
@@ -48,14 +49,22 @@ class Fetched:
         """`aborted` has the first offset and the producer id of each aborted transaction."""
         self.data = np.frombuffer(data, np.uint8)
         self.unpacked = False  # none of its records comes after the next `Records`
-        table = np.empty((len(data) // 26 + 1, 12), np.int64)  # the oldest format's messages are that short
+        table = np.empty((len(data) // 26 + 1, 13), np.int64)  # the oldest format's messages are that short
         table = table[: _scan_headers(self.data, table)]
         table[:, PARTITION], table[:, FROM_OFFSET] = partition, offset
         self.next_offset = int(table[:, NEXT_OFFSET].max(initial=offset))
+        self.epoch_ends = _epoch_ends(table)
         wanted = (
             (table[:, NEXT_OFFSET] > offset) & (table[:, ATTRIBUTES] & CONTROL == 0) & (table[:, COUNT] != 0)
         )
         self.batches = table[wanted & _committed(table, aborted) if aborted else wanted]
+
+
+def _epoch_ends(table: Array) -> dict[int, int]:
+    """For each leader epoch, the offset after its last batch here."""
+    epochs = table[:, EPOCH]
+    lasts = [*(epochs[:-1] != epochs[1:]).nonzero()[0].tolist(), -1] if len(table) else []
+    return {table.item(row, EPOCH): table.item(row, NEXT_OFFSET) for row in lasts}
 
 
 def _committed(table: Array, aborted: Sequence[tuple[int, int]]) -> Array:
@@ -174,9 +183,11 @@ def _scan_headers(data: Array, table: Array) -> int:
             batch[NEXT_OFFSET] = batch[BASE_OFFSET] + big_endian(data, at + 23, 4) + 1
             batch[BASE_TIME], batch[MAX_TIME] = big_endian(data, at + 27, 8), big_endian(data, at + 35, 8)
             batch[PRODUCER], batch[COUNT] = big_endian(data, at + 43, 8), big_endian(data, at + 57, 4)
+            batch[EPOCH] = big_endian(data, at + 12, 4) if data[at + 12] < 0x80 else NO_EPOCH
         else:
             batch[CRC], batch[ATTRIBUTES], batch[NEXT_OFFSET] = -1, 0, batch[BASE_OFFSET] + 1
             batch[BASE_TIME], batch[MAX_TIME], batch[PRODUCER], batch[COUNT] = -1, -1, -1, 1
+            batch[EPOCH] = NO_EPOCH
         at, row = end, row + 1
     return row
 

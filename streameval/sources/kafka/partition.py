@@ -13,12 +13,14 @@ from uuid import UUID
 from streameval.core.columns import NEVER, Array
 from streameval.core.gaps import Gap
 from streameval.durations import now_ms
+from streameval.sources.kafka.batches import NO_EPOCH
 from streameval.sources.kafka.cluster import Place
 from streameval.sources.kafka.wire import Address
 
 EDGE_RECORDS = 5  # that many date either end of a run of records
 PROGRESS_RECORDS = 15  # the fewest whose median counts as progress
 SAMPLE_RECORDS = 64
+KEPT_EPOCHS = 8
 
 
 @dataclass(eq=False)
@@ -29,6 +31,7 @@ class Partition:
     leader: Address | None = None
     offset: int | None = None  # the next to fetch
     lost_offset: int | None = None  # where reading stood when Kafka no longer had that offset
+    epoch_ends: dict[int, int] = field(default_factory=dict)  # how far each leader epoch was read, in order
     end: int | None = None  # of the committed records, at the last fetch
     first_end: int | None = None  # the partition has caught up once this is reached
     read_until_ms: int = NEVER  # by Kafka timestamps
@@ -39,6 +42,9 @@ class Partition:
     fetching: bool = False
     unpacking: bool = False  # some fetched records have not been handed out
     served_at: float = 0.0
+
+    def __str__(self) -> str:
+        return f"topic {self.topic} partition {self.number}"
 
     @property
     def place(self) -> Place:
@@ -56,15 +62,36 @@ class Partition:
     def served(self) -> bool:
         return self.leader is not None and not self.stuck
 
+    @property
+    def epoch(self) -> int:
+        """Of the last batch read. With it, a broker can tell whether its log is still the one that was read."""
+        return next(reversed(self.epoch_ends), NO_EPOCH)
+
+    def move_to(self, offset: int, epoch_ends: dict[int, int]) -> None:
+        self.offset = offset
+        self.epoch_ends = dict(list((self.epoch_ends | epoch_ends).items())[-KEPT_EPOCHS:])
+        if NO_EPOCH in epoch_ends:
+            self.epoch_ends = {}
+
+    def rewind(self, epoch: int, end: int) -> int:
+        """To the last offset shared with a log in which `epoch`, its latest up to ours, ends at `end`."""
+        self.epoch_ends = {known: offset for known, offset in self.epoch_ends.items() if known <= epoch}
+        assert self.offset is not None
+        self.offset = min(self.offset, end, self.epoch_ends.get(self.epoch, end))
+        self.end = self.first_end = None  # both were the other log's
+        return self.offset
+
     def save(self) -> dict[str, Any]:
         return {
             "read_until_ms": self.read_until_ms,
+            "epoch_ends": list(self.epoch_ends.items()),
             "open_gap": self.open_gap and list(self.open_gap),
             "wanted_since_ms": self.wanted_since_ms,
         }
 
     def restore(self, saved: dict[str, Any]) -> None:
         self.read_until_ms, self.wanted_since_ms = saved["read_until_ms"], saved["wanted_since_ms"]
+        self.epoch_ends = dict(saved["epoch_ends"])
         self.open_gap = saved["open_gap"] and Gap(*saved["open_gap"])
 
     def note_gap(self, next_offset: int, records: int | None, wanted_since_ms: int = NEVER) -> None:

@@ -189,15 +189,25 @@ class Partitions:
                 one.note_gap(first, None, wanted_since_ms=start_ms)
 
     def _resume(self, one: Partition, lost: int, first: int, end: int) -> None:
-        where = f"topic {one.topic} partition {one.number}"
         if lost < first:
             self.lost_offsets += first - lost
             self._count_gap(
-                "retention", f"{where}: offsets {lost} to {first - 1} were deleted before they were read"
+                "retention", f"{one}: offsets {lost} to {first - 1} were deleted before they were read"
             )
             one.note_gap(first, first - lost)
-        elif lost > end:
-            self._count_gap("log_truncated", f"{where}: the log now ends at {end}, before offset {lost}")
-            one.note_gap(end, None)
-        one.offset, one.lost_offset = min(max(lost, first), end), None
+        elif lost > end or one.epoch_ends:  # an offset within the log is refused only for an unknown epoch
+            self._note_truncation(one, lost, min(lost, end))
+        one.offset, one.lost_offset, one.epoch_ends = min(max(lost, first), end), None, {}
         one.first_end = min(one.first_end or end, end)
+
+    def rewind(self, one: Partition, epoch: int, end: int) -> None:
+        """The broker's log has diverged from the one that was read."""
+        assert one.offset is not None
+        self._note_truncation(one, one.offset, one.rewind(epoch, end))
+
+    def _note_truncation(self, one: Partition, read_to: int, offset: int) -> None:
+        self._count_gap(
+            "log_truncated",
+            f"{one}: the log, read up to offset {read_to}, was truncated; reading on from {offset}",
+        )
+        one.note_gap(offset, None)

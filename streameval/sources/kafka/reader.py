@@ -241,13 +241,17 @@ class Reader:
         self.partitions.recover(one.topic)
         self._clock.confirm(one.read_until_ms)  # which may be a checkpoint's
         one.stuck = False
+        if (diverging := answer.diverging_epoch) and diverging.end_offset >= 0:
+            self.partitions.rewind(one, diverging.epoch, diverging.end_offset)
+            return True
         one.end = answer.last_stable_offset if answer.last_stable_offset >= 0 else answer.high_watermark
         if one.first_end is None:
             one.first_end = one.end
         aborted = [(txn.first_offset, txn.producer_id) for txn in answer.aborted_transactions or ()]
         fetched = Fetched(one.number, one.offset, answer.records, aborted) if answer.records else None
         if fetched and fetched.next_offset > one.offset:
-            one.offset, one.served_at, one.unpacking = fetched.next_offset, time.monotonic(), True
+            one.move_to(fetched.next_offset, fetched.epoch_ends)
+            one.served_at, one.unpacking = time.monotonic(), True
             drained = one.offset >= answer.high_watermark  # not so while a transaction is open
             self._deliveries[one.topic].append(_Delivery(one, fetched, asked, drained))
         else:
@@ -302,7 +306,10 @@ def _fetch_request(partitions: list[Partition], max_bytes: int, wait_ms: int) ->
             topics.append(topic_type(topic=one.topic, topic_id=one.topic_id, partitions=[]))
         topics[-1].partitions.append(
             topic_type.FetchPartition(
-                partition=one.number, fetch_offset=one.offset, partition_max_bytes=max_bytes
+                partition=one.number,
+                fetch_offset=one.offset,
+                last_fetched_epoch=one.epoch,
+                partition_max_bytes=max_bytes,
             )
         )
     return FetchRequest(
