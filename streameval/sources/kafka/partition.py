@@ -39,6 +39,8 @@ class Partition:
     open_gap: Gap | None = None  # the next records will tell its end
     wanted_since_ms: int = NEVER  # a gap that ends before this has lost nothing
     stuck: bool = False  # the last fetch failed
+    refused_at: float | None = None  # since when its leader has answered with errors
+    refusal: str | None = None  # their cause, once it is not a passing one
     fetching: bool = False
     unpacking: bool = False  # some fetched records have not been handed out
     served_at: float = 0.0
@@ -61,6 +63,12 @@ class Partition:
     @property
     def served(self) -> bool:
         return self.leader is not None and not self.stuck
+
+    @property
+    def problem(self) -> str | None:
+        if self.leader is None:
+            return f"{self} has no leader. Start a broker that holds a replica of it"
+        return self.refusal and f"{self} cannot be read ({self.refusal})"
 
     @property
     def epoch(self) -> int:

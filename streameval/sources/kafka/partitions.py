@@ -1,9 +1,12 @@
 """Which partitions a monitor reads, and how far it has come in each."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 from uuid import UUID
+
+from kafka import errors
 
 from streameval.core.columns import FOREVER, NEVER
 from streameval.core.gaps import Gap
@@ -16,6 +19,7 @@ from streameval.sources.kafka.partition import EDGE_RECORDS, Partition, joined
 from streameval.sources.kafka.wire import Address
 
 GAP_CAUSES = ("retention", "topic_recreated", "log_truncated")
+PASSING_SECONDS = 5.0  # while a leader moves, errors are to be expected
 
 
 class OtherClusterError(Exception):
@@ -96,7 +100,7 @@ class Partitions:
 
     @property
     def read_until_ms(self) -> int:
-        if not all(map(self.readable, self.topics)):
+        if not self.known:
             return NEVER
         return min((one.read_until_ms for one in self.all.values()), default=NEVER)
 
@@ -106,16 +110,55 @@ class Partitions:
         bound = min(moving) + max_lead_ms if moving and max_lead_ms else FOREVER
         return [one for one in self.all.values() if one.read_until_ms <= bound and not one.fetching]
 
-    def readable(self, topic: str) -> bool:
+    @property
+    def known(self) -> bool:
+        """Whether `all` is complete."""
+        return all(map(self._found, self.topics))
+
+    def _found(self, topic: str) -> bool:
         return topic not in self.problems and topic in self._described
 
-    def fail(self, topic: str, code: int) -> None:
-        self.problems[topic] = explain_topic(topic, code)
-        self._notices.warn(("topic", topic), f"{self.problems[topic]}; waiting")
+    def readable(self, topic: str) -> bool:
+        return self._found(topic) and not self._partition_problem(topic)
 
-    def recover(self, topic: str) -> None:
-        if self.problems.pop(topic, None):
+    @property
+    def problem(self) -> str | None:
+        return next(filter(None, map(self._problem, self.topics)), None)
+
+    def _problem(self, topic: str) -> str | None:
+        return self.problems.get(topic) or self._partition_problem(topic)
+
+    def _partition_problem(self, topic: str) -> str | None:
+        if topic not in self._described:  # a checkpoint's partitions have no leader until then
+            return None
+        problems = [problem for one in self.all.values() if one.topic == topic and (problem := one.problem)]
+        others = f". {len(problems) - 1} more of its partitions cannot be read" if len(problems) > 1 else ""
+        return problems[0] + others if problems else None
+
+    def _report(self, topic: str) -> None:
+        if problem := self._problem(topic):
+            self._notices.warn(("topic", topic), f"{problem}; waiting")
+        else:
             self._notices.resolved(("topic", topic), f"the topic {topic} can be read now")
+
+    def note_error(self, one: Partition, code: int) -> None:
+        kind, now = errors.for_code(code), time.monotonic()
+        if kind is errors.OffsetOutOfRangeError:
+            one.lost_offset, one.offset = one.offset, None
+        elif kind is errors.TopicAuthorizationFailedError:
+            self.problems[one.topic] = explain_topic(one.topic, code)
+            self._report(one.topic)
+        else:
+            one.refused_at = one.refused_at or now
+            if not issubclass(kind, errors.RetriableError) or now - one.refused_at >= PASSING_SECONDS:
+                one.refusal = kind.message
+                self._report(one.topic)
+
+    def note_success(self, one: Partition) -> None:
+        troubled = self.problems.pop(one.topic, None) or one.refusal
+        one.stuck, one.refused_at, one.refusal = False, None, None
+        if troubled:
+            self._report(one.topic)
 
     async def refresh(self) -> None:
         described = await self._cluster.describe(self.topics)
@@ -124,10 +167,11 @@ class Partitions:
         self.cluster_id = self._cluster.id or self.cluster_id
         for topic, info in described.items():
             if info.error:
-                self.fail(topic, info.error)
+                self.problems[topic] = explain_topic(topic, info.error)
             elif not any(map(self._share.holds, info.leaders)):
-                self.recover(topic)  # no fetch will
+                self.problems.pop(topic, None)  # no fetch will
             self._update(topic, info)
+            self._report(topic)
 
     def _update(self, topic: str, info: TopicInfo) -> None:
         known = [one for one in self.all.values() if one.topic == topic]

@@ -12,7 +12,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from kafka import errors
 from kafka.protocol.consumer import FetchRequest
 
 from streameval.config import KafkaConfig
@@ -86,13 +85,11 @@ class Reader:
 
     @property
     def problem(self) -> str | None:
-        return next(iter([*self._failures.values(), *self.partitions.problems.values()]), None)
+        return next(iter(self._failures.values()), None) or self.partitions.problem
 
     @property
     def caught_up(self) -> bool:
-        partitions = self.partitions
-        known = all(map(partitions.readable, partitions.topics))
-        return known and all(one.caught_up for one in partitions.all.values())
+        return self.partitions.known and all(one.caught_up for one in self.partitions.all.values())
 
     @property
     def lag(self) -> int:
@@ -153,10 +150,16 @@ class Reader:
             self._fail(None, error)
         else:
             for gone in self._failures.keys() - by_leader(self.partitions.all.values()):
-                self._recover(gone)
+                del self._failures[gone]
+            # A broker that is away leads nothing, so it is no longer missed though its partitions are.
+            if self.up and all(
+                one.leader
+                for one in self.partitions.all.values()
+                if one.topic not in self.partitions.problems
+            ):
+                self._notices.resolved("kafka", "Kafka can be reached again")
             await self._check_clock()
-        troubled = self.problem or not all(one.leader for one in self.partitions.all.values())
-        self._refresh_at = time.monotonic() + (RETRY_SECONDS if troubled else REFRESH_SECONDS)
+        self._refresh_at = time.monotonic() + (RETRY_SECONDS if self.problem else REFRESH_SECONDS)
 
     async def _check_clock(self) -> None:
         if not self._max_lead_ms or self._clock.unconfirmed_ms < SECOND_MS:
@@ -185,10 +188,6 @@ class Reader:
         self._failures[broker] = explain_broker(error, self.cluster.bootstrap)
         self._notices.warn("kafka", f"{self._failures[broker]}; retrying")
 
-    def _recover(self, broker: Address | None) -> None:
-        if self._failures.pop(broker, None) and self.up:
-            self._notices.resolved("kafka", "Kafka can be reached again")
-
     def _back_off(self, leader: Address) -> None:
         self._rest_until[leader] = time.monotonic() + RETRY_SECONDS
         if self._refresh_at is not None:
@@ -204,7 +203,7 @@ class Reader:
                 await self.partitions.locate(leader, unplaced)
             if placed := [one for one in partitions if one.offset is not None]:
                 response = await self._wire.request(leader, _fetch_request(placed, max_bytes, wait_ms))
-            self._recover(leader)
+            self._failures.pop(leader, None)
         except BrokerError as error:
             self._fail(leader, error)
         self._answers.append((leader, partitions, response, asked))
@@ -232,15 +231,10 @@ class Reader:
 
     def _advance(self, one: Partition, answer: Any, asked: Moment) -> bool:
         if answer.error_code or one.offset is None:
-            kind = errors.for_code(answer.error_code)
-            if kind is errors.OffsetOutOfRangeError:
-                one.lost_offset, one.offset = one.offset, None
-            elif not issubclass(kind, errors.RetriableError):
-                self.partitions.fail(one.topic, answer.error_code)
+            self.partitions.note_error(one, answer.error_code)
             return False
-        self.partitions.recover(one.topic)
+        self.partitions.note_success(one)
         self._clock.confirm(one.read_until_ms)  # which may be a checkpoint's
-        one.stuck = False
         if (diverging := answer.diverging_epoch) and diverging.end_offset >= 0:
             self.partitions.rewind(one, diverging.epoch, diverging.end_offset)
             return True
