@@ -11,6 +11,7 @@ from streameval.config import Config, MonitorConfig
 from streameval.errors import ExpectedError
 from streameval.memory import release_freed_memory, reuse_freed_memory
 from streameval.notices import log
+from streameval.open_files import raise_open_file_limit
 from streameval.outputs.routes import Routes
 from streameval.outputs.server import Server
 from streameval.scale_out.replica import Replica
@@ -24,6 +25,7 @@ TRIM_EVERY_SECONDS = 30
 
 class Daemon:
     def __init__(self, config: Config) -> None:
+        raise_open_file_limit(config)
         reuse_freed_memory()
         self._directory = None if config.kafka.scale_out else StateDirectory(config.state_dir)
         self.workers = [self._worker_for(config, monitor) for monitor in config.monitors]

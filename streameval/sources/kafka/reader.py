@@ -22,6 +22,7 @@ from streameval.events.selection import MAX_AHEAD_MS
 from streameval.notices import Notices
 from streameval.share import WHOLE, Share
 from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
+from streameval.sources.kafka.budget import FetchShare
 from streameval.sources.kafka.clock import Moment, SteadyClock
 from streameval.sources.kafka.cluster import READ_COMMITTED, Cluster
 from streameval.sources.kafka.diagnosis import explain_broker
@@ -29,9 +30,6 @@ from streameval.sources.kafka.partition import Partition, time_before, time_of_l
 from streameval.sources.kafka.partitions import Partitions, by_leader
 from streameval.sources.kafka.wire import Address, BrokerError
 
-FETCH_BYTES = 4 << 20
-PROCESS_FETCH_BYTES = 16 << 20  # shared by the `readers` of one process: a fetch takes five times its size
-MIN_FETCH_BYTES = 512 << 10
 LONG_POLL_MS = 2000
 JOIN_POLL_MS = 500  # a join's waits end only as empty fetches return
 PACE_SECONDS = 0.1  # between fetches once caught up: a trickle is cheaper in batches
@@ -58,10 +56,10 @@ class Reader:
         notices: Notices,
         max_lead_ms: int | None = None,
         share: Share = WHOLE,
-        readers: int = 1,
     ) -> None:
         """With `max_lead_ms`, a partition that far ahead of the slowest waits for it."""
-        self._fetch_bytes = min(FETCH_BYTES, PROCESS_FETCH_BYTES // readers)
+        self._budget = FetchShare()
+        self._patience_ms = config.options.request_timeout_ms // 3
         self._closed = False
         self._max_lead_ms = max_lead_ms
         self._clock, self._ask_time_at = SteadyClock(), 0.0
@@ -119,6 +117,7 @@ class Reader:
 
     def close(self) -> None:
         self._closed = True
+        self._budget.close()
         self._wire.close()
 
     def _send_requests(self) -> float:
@@ -128,8 +127,7 @@ class Reader:
             self._refresh_at = None
             self._wire.spawn(self._refresh)
         wake_at = min(now + 1, self._refresh_at or now + 1)
-        leaders = by_leader(self.partitions.due(self._max_lead_ms))
-        for leader, partitions in leaders.items():
+        for leader, partitions in by_leader(self.partitions.due(self._max_lead_ms)).items():
             if leader in self._busy:
                 continue
             if now < self._rest_until[leader]:
@@ -138,9 +136,7 @@ class Reader:
             self._busy.add(leader)
             for one in partitions:
                 one.fetching = True
-            self._wire.spawn(
-                self._fetch, leader, partitions, max(MIN_FETCH_BYTES, self._fetch_bytes // len(leaders))
-            )
+            self._wire.spawn(self._fetch, leader, partitions)
         return wake_at
 
     async def _refresh(self) -> None:
@@ -193,20 +189,29 @@ class Reader:
         if self._refresh_at is not None:
             self._refresh_at = 0.0
 
-    async def _fetch(self, leader: Address, partitions: list[Partition], max_bytes: int) -> None:
+    async def _fetch(self, leader: Address, partitions: list[Partition]) -> None:
         response, asked = None, Moment.now()
-        # A long poll would hold up the paused partitions of this broker.
-        hurry = any(one.behind and not one.stuck for one in self.partitions.all.values())
-        wait_ms = 0 if hurry else JOIN_POLL_MS if self._max_lead_ms else LONG_POLL_MS
+        everything = self.partitions.all.values()
+        behind = any(one.behind and one.served for one in everything)
+        max_bytes = self._budget.fetch_bytes(behind) // max(1, len(by_leader(everything)))
         try:
             if unplaced := [one for one in partitions if one.offset is None]:
                 await self.partitions.locate(leader, unplaced)
             if placed := [one for one in partitions if one.offset is not None]:
-                response = await self._wire.request(leader, _fetch_request(placed, max_bytes, wait_ms))
+                request = _fetch_request(placed, max_bytes, self._wait_ms(placed, behind))
+                response = await self._wire.request(leader, request)
             self._failures.pop(leader, None)
         except BrokerError as error:
             self._fail(leader, error)
         self._answers.append((leader, partitions, response, asked))
+
+    def _wait_ms(self, partitions: list[Partition], behind: bool) -> int:
+        if any(one.end is not None and one.behind for one in partitions):
+            # Records that are at hand come at once. Before Kafka 3.8, a read of tiered storage gets this long.
+            return self._patience_ms
+        if behind:  # a long poll would hold up the paused partitions of this broker
+            return 0
+        return JOIN_POLL_MS if self._max_lead_ms else LONG_POLL_MS
 
     def _take_answer(
         self, leader: Address, partitions: list[Partition], response: Any, asked: Moment
