@@ -16,6 +16,7 @@ from streameval.core.jit import big_endian, copy_bytes, inlined, kernel
 from streameval.events.batch import SLACK_BYTES, Records
 from streameval.events.varint import read_span, read_varint
 from streameval.sources.kafka.compression import decompress_into
+from streameval.sources.kafka.legacy import rewrite_into
 
 MAX_BATCH_BYTES = 64 << 20  # once decompressed
 MAX_EVENT_BYTES = 16 << 20  # parsing one can take 30 times its size
@@ -29,6 +30,7 @@ NO_EPOCH = -1
 START, END, BASE_OFFSET, NEXT_OFFSET, CRC, ATTRIBUTES, BASE_TIME, MAX_TIME, PRODUCER, COUNT = range(10)
 EPOCH, PARTITION, FROM_OFFSET = range(10, 13)
 CODEC_BITS, LOG_APPEND_TIME, TRANSACTIONAL, CONTROL = 0x7, 0x8, 0x10, 0x20
+LEGACY = 1 << 16  # not Kafka's: it marks a message of format 0 or 1
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,15 @@ class Unpacker:
         """Move batches to the arena until it is full enough, and point their rows there."""
         row, source, arena = 0, data.data, self._arena.data
         while row < len(table) and size < YIELD_BYTES:
-            if codec := table.item(row, ATTRIBUTES) & CODEC_BITS:
+            if table.item(row, ATTRIBUTES) & LEGACY:
+                batch = table[row]
+                message = source[batch[START] : batch[END]]
+                length, count = rewrite_into(message, arena[size : size + MAX_BATCH_BYTES]) or (0, 0)
+                if count:  # otherwise it lacks the record that it claims, and is reported as damaged
+                    batch[BASE_OFFSET], batch[COUNT] = 0, count
+                batch[START], batch[END] = size, size + length
+                row, size = row + 1, size + length
+            elif codec := table.item(row, ATTRIBUTES) & CODEC_BITS:
                 compressed = source[table.item(row, START) + HEADER_BYTES : table.item(row, END)]
                 table[row, START] = size
                 size += decompress_into(codec, compressed, arena[size : size + MAX_BATCH_BYTES]) or 0
@@ -154,11 +164,9 @@ def _sound_batches(topic: str, fetched: Fetched) -> Generator[Unreadable, None, 
     table, view, checksum = fetched.batches, fetched.data.data, crc32c.crc32c
     spans = zip((table[:, START] + CRC_FROM).tolist(), table[:, END].tolist(), strict=True)
     sound = table[:, CRC] == [checksum(view[start:end], 0, 0) for start, end in spans]
+    sound |= table[:, ATTRIBUTES] == LEGACY  # checked as it is rewritten
     for batch in table[~sound]:
-        old = batch[CRC] < 0
-        yield _unreadable(
-            topic, batch, "it is in a format from before Kafka 0.11" if old else "its CRC is wrong"
-        )
+        yield _unreadable(topic, batch, "its CRC is wrong")
     return np.asarray(table[sound])
 
 
@@ -185,8 +193,8 @@ def _scan_headers(data: Array, table: Array) -> int:
             batch[PRODUCER], batch[COUNT] = big_endian(data, at + 43, 8), big_endian(data, at + 57, 4)
             batch[EPOCH] = big_endian(data, at + 12, 4) if data[at + 12] < 0x80 else NO_EPOCH
         else:
-            batch[CRC], batch[ATTRIBUTES], batch[NEXT_OFFSET] = -1, 0, batch[BASE_OFFSET] + 1
-            batch[BASE_TIME], batch[MAX_TIME], batch[PRODUCER], batch[COUNT] = -1, -1, -1, 1
+            batch[CRC], batch[ATTRIBUTES], batch[NEXT_OFFSET] = -1, LEGACY, batch[BASE_OFFSET] + 1
+            batch[BASE_TIME], batch[MAX_TIME], batch[PRODUCER], batch[COUNT] = 0, 0, -1, 1
             batch[EPOCH] = NO_EPOCH
         at, row = end, row + 1
     return row
@@ -195,7 +203,7 @@ def _scan_headers(data: Array, table: Array) -> int:
 @kernel
 def _copy_plain(data: Array, table: Array, row: int, arena: Array, size: int) -> tuple[int, int]:
     """Copy the records of uncompressed batches from `row` on. Returns the next row and the arena's size."""
-    while row < len(table) and size < YIELD_BYTES and not table[row, ATTRIBUTES] & CODEC_BITS:
+    while row < len(table) and size < YIELD_BYTES and not table[row, ATTRIBUTES] & (CODEC_BITS | LEGACY):
         start = table[row, START] + HEADER_BYTES
         length = table[row, END] - start if table[row, END] - start <= MAX_BATCH_BYTES else 0
         copy_bytes(arena, size, data, start, length)
