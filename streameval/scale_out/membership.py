@@ -5,12 +5,10 @@ The group subscribes to the state topic, which has one partition for each shard,
 So a shard's partitions of both input topics always go to one replica, whatever the assignor.
 """
 
-import hashlib
 import math
-import re
 from contextlib import closing, suppress
 
-from kafka import KafkaAdminClient, KafkaConsumer
+from kafka import KafkaConsumer
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.errors import (
     KafkaError,
@@ -20,10 +18,10 @@ from kafka.errors import (
 )
 
 from streameval.config import KafkaConfig, MonitorConfig
+from streameval.scale_out.state_topics import admin_client, state_topic
 from streameval.sources.kafka.cluster import Cluster
 from streameval.sources.kafka.diagnosis import explain_broker, explain_topic
 from streameval.sources.kafka.wire import BrokerError
-from streameval.state.meaning import meaning
 
 MAX_SHARDS = 64
 POLL_MS = 200
@@ -39,14 +37,6 @@ STATE_TOPIC_SETTINGS = {
 
 class NotJoinedError(Exception):
     """The message says why."""
-
-
-def state_topic(kafka: KafkaConfig, monitor: MonitorConfig) -> str:
-    """Also the name of the consumer group. The digest keeps apart names that differ in other characters."""
-    name = f"{kafka.group}.{monitor.name}"
-    legal = re.sub(r"[^A-Za-z0-9._-]", "-", name)[:200]
-    digest = "" if legal == name else "-" + hashlib.sha256(name.encode()).hexdigest()[:8]
-    return f"{legal}{digest}.{meaning(monitor)}.state"
 
 
 def shard_count(partition_counts: list[int], joined: bool) -> int:
@@ -96,12 +86,7 @@ class Membership:
             "num_partitions": shard_count(counts, bool(monitor.labels)),
             "configs": STATE_TOPIC_SETTINGS,
         }
-        settings = {
-            name: value
-            for name, value in kafka.for_client().items()
-            if name in KafkaAdminClient.DEFAULT_CONFIG
-        }
-        with closing(KafkaAdminClient(**settings)) as admin, suppress(TopicAlreadyExistsError):
+        with admin_client(kafka) as admin, suppress(TopicAlreadyExistsError):
             admin.create_topics({self.topic: wanted})
         raise NotJoinedError("")  # another replica may have been first, so look again
 

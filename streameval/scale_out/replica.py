@@ -11,7 +11,8 @@ from streameval.health import alert_settings
 from streameval.monitor import Monitor
 from streameval.notices import Notices
 from streameval.scale_out.health import pool_health
-from streameval.scale_out.membership import Membership, NotJoinedError, state_topic
+from streameval.scale_out.membership import Membership, NotJoinedError
+from streameval.scale_out.state_topics import state_topic
 from streameval.scale_out.tenure import MakeWorker, Tenure
 from streameval.share import Share
 from streameval.status import Health, Status

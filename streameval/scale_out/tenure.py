@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from streameval.config import KafkaConfig
 from streameval.notices import Notices
+from streameval.scale_out.state_topics import StateUnavailableError
 from streameval.scale_out.topic_store import LostShardError, TopicStore
 from streameval.share import Share
 from streameval.state.store import Store
@@ -28,7 +29,7 @@ class Tenure:
         # The group gives a shard to another no sooner than a session timeout after the last heartbeat.
         self._lease_seconds = 0.8 * kafka.options.session_timeout_ms / 1000
         self._worker: Worker | None = None
-        # Loading waits for a broker without end, which must not keep the process alive.
+        # A long load must not keep the process alive.
         self.thread = threading.Thread(target=self._run, daemon=True)
         self.thread.start()
 
@@ -45,7 +46,7 @@ class Tenure:
             worker.checkpoint()
             self._worker = worker
             worker.run(self.stop)
-        except LostShardError as error:
+        except (LostShardError, StateUnavailableError) as error:
             if not self.stop.is_set():
                 self._notices.warn(("lost", self._share), f"let go of shard {self._share.shard}: {error}")
         except Exception as error:

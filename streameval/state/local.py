@@ -5,12 +5,11 @@ import sqlite3
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
-from urllib.parse import quote
 
 from streameval.errors import ExpectedError
-from streameval.state.store import DamagedError, Part
-
-_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+from streameval.state.saved_file import SavedFile
+from streameval.state.sqlite_file import CREATE_TABLE, file_name, owner_id, read_part, reading
+from streameval.state.store import DamagedError, Part, Store
 
 
 class StateDirectory:
@@ -33,54 +32,41 @@ class StateDirectory:
             ) from None
 
     def store(self, monitor: str, meaning: str) -> "SqliteStore":
-        return SqliteStore(self.path / f"{quote(monitor, safe='')[:100]}.{meaning}.db")
+        return SqliteStore(self.path / file_name(monitor, meaning), monitor)
 
     def close(self) -> None:
         self._lock.close()
 
 
 class SqliteStore:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, monitor: str = "") -> None:
         self.name = str(path)
-        self._path = path
+        self._path, self._monitor = path, monitor
         self._connection: sqlite3.Connection | None = None
 
     def _database(self) -> sqlite3.Connection:
         if not self._connection:
             database = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
             # A rollback journal, unlike a write-ahead log, writes appended pages only once.
-            database.executescript(
-                """
-                PRAGMA page_size = 32768; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;
-                CREATE TABLE IF NOT EXISTS parts (name TEXT PRIMARY KEY, data BLOB NOT NULL);
-                """
-            )
+            settings = "PRAGMA page_size = 32768; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF"
+            database.executescript(f"{settings}; {CREATE_TABLE}")
             self._connection = database
         return self._connection
 
     def read(self, part: str) -> bytes | None:
         if not self._path.exists():
             return None
-        if self._path.stat().st_size == 1:  # which SQLite takes for an empty file, and overwrites
-            raise DamagedError("it is cut short")
-        try:
-            database = self._database()
-            row = database.execute("SELECT data FROM parts WHERE name = ?", [part]).fetchone()
-            # Only a store that was never committed to lacks a part that is asked for.
-            if not row and database.execute("SELECT 1 FROM parts NOT INDEXED").fetchone():
-                raise DamagedError(f"the part {part} is missing")
-        except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes
-            if getattr(error, "sqlite_errorname", _DAMAGE[0]).startswith(_DAMAGE):
-                raise DamagedError(error) from None
-            raise ExpectedError(f"cannot read the checkpoint {self.name}: {error}") from None
-        if row and not isinstance(row[0], bytes):
-            raise DamagedError(f"the part {part} is not binary")
-        return row[0] if row else None
+        with reading(self._path):
+            return read_part(self._database(), part)
+
+    def latest_other(self) -> Store | None:
+        return SavedFile(self._path, self._monitor, locked=True).latest_other()
 
     def commit(self, parts: Iterable[Part], obsolete: Iterable[str]) -> None:
         try:
             with self._database() as database:
                 database.execute("BEGIN IMMEDIATE")
+                database.execute(f"PRAGMA application_id = {owner_id(self._monitor)}")
                 database.executemany("INSERT OR REPLACE INTO parts VALUES (?, ?)", parts)
                 database.executemany("DELETE FROM parts WHERE name = ?", zip(obsolete))
         except sqlite3.Error as error:

@@ -11,7 +11,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartiti
 from kafka.partitioner.default import murmur2
 
 from streameval.config import Config
-from streameval.scale_out.membership import state_topic
+from streameval.scale_out.state_topics import state_topic
 from streameval.state.checkpoint import MANIFEST
 from streameval.state.parts import unsealed
 from tests.support.broker import TIMEOUT_S, Broker, Record

@@ -4,7 +4,9 @@
 class MemoryStore:
     name = "memory"
 
-    def __init__(self) -> None:
+    def __init__(self, other: "MemoryStore | None" = None) -> None:
+        """`other` is the monitor's checkpoint under an earlier meaning."""
+        self._other = other
         self.parts: dict[str, bytes] = {}
         self.full = False
         self.last_written_bytes = 0
@@ -15,6 +17,12 @@ class MemoryStore:
 
     def read(self, part):
         return self.parts.get(part)
+
+    def latest_other(self):
+        return self._other if self._other and self._other.parts and not self.parts else None
+
+    def close(self):
+        pass
 
     def commit(self, parts, obsolete):
         written = {name: bytes(data) for name, data in parts}
