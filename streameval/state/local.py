@@ -1,14 +1,18 @@
 """Checkpoints in a directory: one SQLite file for each monitor and meaning."""
 
 import fcntl
+import os
 import sqlite3
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
 
 from streameval.errors import ExpectedError
+from streameval.state.checkpoint import MANIFEST
 from streameval.state.saved_file import SavedFile
-from streameval.state.sqlite_file import CREATE_TABLE, file_name, owner_id, read_part, reading
+from streameval.state.sqlite_file import CREATE_TABLE, file_name, is_damage, owner_id, read_part, reading
 from streameval.state.store import DamagedError, Part, Store
 
 
@@ -17,32 +21,52 @@ class StateDirectory:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._lock_files = ExitStack()
+        self._locked: os.stat_result | None = None
+        self._among_threads = threading.Lock()
         try:
-            path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._lock = (path / "lock").open("a")
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ExpectedError(
-                f"another streameval is using the state directory {path}. "
-                "Stop it, or choose another with --state-dir"
-            ) from None
+            self._hold()
+        except BlockingIOError as error:
+            raise ExpectedError(f"{error}. Stop it, or choose another with --state-dir") from None
         except OSError as error:
             raise ExpectedError(
                 f"cannot use the state directory {path}: {error.strerror}. Choose another with --state-dir"
             ) from None
 
+    def _hold(self) -> None:
+        """Make and lock the directory, again if it has been removed."""
+        path = self.path / "lock"
+        with self._among_threads, ExitStack() as attempt:
+            if self._locked and _is_at(path, self._locked):
+                return
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            file = attempt.enter_context(path.open("a"))
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise BlockingIOError(
+                    f"another streameval is using the state directory {self.path}"
+                ) from None
+            self._lock_files.close()
+            self._lock_files, self._locked = attempt.pop_all(), os.fstat(file.fileno())
+
     def store(self, monitor: str, meaning: str) -> "SqliteStore":
-        return SqliteStore(self.path / file_name(monitor, meaning), monitor)
+        return SqliteStore(self.path / file_name(monitor, meaning), monitor, self._hold)
 
     def close(self) -> None:
-        self._lock.close()
+        self._lock_files.close()
 
 
 class SqliteStore:
-    def __init__(self, path: Path, monitor: str = "") -> None:
+    def __init__(
+        self, path: Path, monitor: str = "", hold_directory: Callable[[], None] = lambda: None
+    ) -> None:
         self.name = str(path)
-        self._path, self._monitor = path, monitor
+        self._path, self._monitor, self._hold_directory = path, monitor, hold_directory
         self._connection: sqlite3.Connection | None = None
+        # A commit adds to the last one, so it must find the same file with the same manifest.
+        self._file: os.stat_result | None = None
+        self._manifest: object = None
 
     def _database(self) -> sqlite3.Connection:
         if not self._connection:
@@ -50,6 +74,8 @@ class SqliteStore:
             # A rollback journal, unlike a write-ahead log, writes appended pages only once.
             settings = "PRAGMA page_size = 32768; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF"
             database.executescript(f"{settings}; {CREATE_TABLE}")
+            if not self._file:
+                self._file, self._manifest = self._path.stat(), _manifest(database)
             self._connection = database
         return self._connection
 
@@ -63,24 +89,53 @@ class SqliteStore:
         return SavedFile(self._path, self._monitor, locked=True).latest_other()
 
     def commit(self, parts: Iterable[Part], obsolete: Iterable[str]) -> None:
+        self._hold_directory()
         try:
+            self._check_unchanged()
             with self._database() as database:
                 database.execute("BEGIN IMMEDIATE")
                 database.execute(f"PRAGMA application_id = {owner_id(self._monitor)}")
                 database.executemany("INSERT OR REPLACE INTO parts VALUES (?, ?)", parts)
                 database.executemany("DELETE FROM parts WHERE name = ?", zip(obsolete))
-        except sqlite3.Error as error:
-            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-                raise DamagedError(error) from None
-            raise OSError(error) from None
+                manifest = _manifest(database)
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            raise (DamagedError if is_damage(error) else OSError)(error) from None
+        self._manifest = manifest
 
-    def set_aside(self, why: str) -> str:
+    def _check_unchanged(self) -> None:
+        if not self._file:
+            return
+        if not _is_at(self._path, self._file):
+            raise DamagedError("it was replaced" if self._path.exists() else "it was removed")
+        database = self._database()
+        (size,) = database.execute(
+            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        ).fetchone()
+        if not 0 < size <= self._path.stat().st_size:
+            raise DamagedError("it is cut short")
+        if _manifest(database) != self._manifest:
+            raise DamagedError("it was overwritten")
+
+    def set_aside(self, why: str) -> str | None:
         self.close()
-        aside = f"{self._path}.{why}-{datetime.now():%Y%m%dT%H%M%S.%f}"
-        self._path.rename(aside)
+        aside = None
+        with suppress(FileNotFoundError):
+            aside = str(self._path.rename(f"{self._path}.{why}-{datetime.now():%Y%m%dT%H%M%S.%f}"))
+        self._file = None
         return aside
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
             self._connection = None
+
+
+def _is_at(path: Path, file: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(path.stat(), file)
+    except FileNotFoundError:
+        return False
+
+
+def _manifest(database: sqlite3.Connection) -> object:
+    return database.execute("SELECT data FROM parts WHERE name = ?", [MANIFEST]).fetchone()

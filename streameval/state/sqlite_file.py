@@ -40,6 +40,11 @@ def owner_id(monitor: str) -> int:
     return zlib.crc32(monitor.encode()) % 0x7FFFFFFF + 1 if len(_stem(monitor)) == MAX_STEM else 0
 
 
+def is_damage(error: sqlite3.Error | UnicodeDecodeError) -> bool:
+    """An error that does not decode has quoted damaged bytes."""
+    return getattr(error, "sqlite_errorname", _DAMAGE[0]).startswith(_DAMAGE)
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turns SQLite's errors into ours."""
@@ -47,8 +52,8 @@ def reading(path: Path) -> Iterator[None]:
         raise DamagedError("it is cut short")
     try:
         yield
-    except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes
-        if getattr(error, "sqlite_errorname", _DAMAGE[0]).startswith(_DAMAGE):
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if is_damage(error):
             raise DamagedError(error) from None
         raise ExpectedError(f"cannot read the checkpoint {path}: {error}") from None
 

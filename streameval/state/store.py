@@ -24,8 +24,8 @@ class Store(Protocol):
     def commit(self, parts: Iterable[Part], obsolete: Iterable[str]) -> None:
         """Raises OSError, with the last checkpoint left whole, if it cannot; DamagedError if it never can."""
 
-    def set_aside(self, why: str) -> str:
-        """Begin anew without deleting anything. Returns where the old checkpoint now is."""
+    def set_aside(self, why: str) -> str | None:
+        """Begin anew without deleting anything. Returns where the old checkpoint now is, if anywhere."""
 
     def latest_other(self) -> "Store | None":
         """

@@ -1,6 +1,9 @@
+import os
 import random
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -113,3 +116,59 @@ def test_a_directory_has_one_user_at_a_time(tmp_path):
     with closing(StateDirectory(tmp_path)), pytest.raises(ExpectedError, match="another streameval"):
         StateDirectory(tmp_path)
     StateDirectory(tmp_path).close()
+
+
+def replace_file(path, older):
+    path.with_name("copy").write_bytes(older)
+    path.with_name("copy").replace(path)
+
+
+MISHAPS = {
+    "removed": lambda path, _: path.unlink(),
+    "moved": lambda path, _: path.rename(path.with_name("elsewhere")),
+    "directory removed": lambda path, _: shutil.rmtree(path.parent),
+    "replaced": replace_file,
+    "replaced by its copy": lambda path, _: replace_file(path, path.read_bytes()),
+    "overwritten": lambda path, older: path.write_bytes(older),
+    "emptied": lambda path, _: os.truncate(path, 0),
+    "cut in half": lambda path, _: os.truncate(path, path.stat().st_size // 2),
+    "cut by a little": lambda path, _: os.truncate(path, path.stat().st_size - 1000),
+}
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+@pytest.mark.parametrize("mishap", MISHAPS)
+def test_a_file_lost_while_running_is_written_anew_whole(tmp_path, mishap, resumed):
+    with closing(StateDirectory(tmp_path / "state")) as directory:
+        store = directory.store("test", "meaning")
+        path, driver = Path(store.name), Driver(**SETTINGS).resume(store)
+        assert driver.feed(*[prediction(id, id % 2) for id in range(5000)]).checkpoint()
+        older = path.read_bytes()
+        assert driver.feed(*[label(id, 1) for id in range(1000, 6000)]).checkpoint()
+        if resumed:
+            driver = Driver(**SETTINGS).resume(directory.store("test", "meaning"))
+        MISHAPS[mishap](path, older)
+        left = [path.read_bytes()] if path.exists() else []
+
+        for id in ("a", "b"):
+            assert driver.feed(prediction(id, 1)).checkpoint()
+        assert start(path).join["pending"] == 1002
+        assert outcome(start(path)) == outcome(driver)
+        assert [aside.read_bytes() for aside in path.parent.glob("*.db.*")] == left
+        with pytest.raises(ExpectedError, match="another streameval"):
+            StateDirectory(directory.path)
+
+
+def test_a_removed_directory_that_another_daemon_took_is_left_to_it(tmp_path, caplog):
+    with closing(StateDirectory(tmp_path / "state")) as directory:
+        store = directory.store("test", "meaning")
+        driver, path = Driver(**SETTINGS).resume(store), Path(store.name)
+        assert driver.feed(prediction("ours", 1), prediction("too", 1)).checkpoint()
+        shutil.rmtree(directory.path)
+        with closing(StateDirectory(directory.path)):
+            assert start(path).feed(prediction("theirs", 1)).checkpoint()
+            assert not driver.checkpoint()
+            assert "another streameval" in caplog.text
+            assert start(path).join["pending"] == 1
+        assert driver.checkpoint()
+        assert start(path).join["pending"] == 2
