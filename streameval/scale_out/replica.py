@@ -38,7 +38,8 @@ class Replica:
 
     @property
     def healthy(self) -> bool:
-        return time.monotonic() - self._turned_at < STALLED_SECONDS
+        stalled = any(one.stalled for one in self._tenures.values())
+        return not stalled and time.monotonic() - self._turned_at < STALLED_SECONDS
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
@@ -78,11 +79,11 @@ class Replica:
         tenures = dict(self._tenures)
         for shard, tenure in self._tenures.items():
             if shard not in given:
-                tenure.stop.set()
+                tenure.release()
             if check and tenure.failure:
                 raise tenure.failure
             # After being fenced, give the group time to say whether the shard is still ours.
-            pause = 0 if tenure.stop.is_set() else self._session_seconds / 4
+            pause = 0 if tenure.released else self._session_seconds / 4
             if tenure.ended_at and time.monotonic() >= tenure.ended_at + pause:
                 del tenures[shard]
         for shard in given - tenures.keys():
@@ -95,7 +96,10 @@ class Replica:
         tenures = self._tenures
         shards = {shard: worker.status() for shard, one in sorted(tenures.items()) if (worker := one.worker)}
         pooled = pool_health([one.health for one in shards.values()])
-        unconfirmed = any(shard not in shards and not one.stop.is_set() for shard, one in tenures.items())
+        stalls = {shard: f"shard {shard} has stalled" for shard, one in tenures.items() if one.stalled}
+        unconfirmed = any(
+            not tenures[shard].released for shard in tenures.keys() - shards.keys() - stalls.keys()
+        )
         own: Health = alert_settings(self.config) | {
             "ready": self.ready,
             "kafka_up": not self._problem and bool(pooled.get("kafka_up", not unconfirmed)),
@@ -103,7 +107,7 @@ class Replica:
             "owned_shards": {(self._topic,): len(shards)},
             "shard_owned": {(self._topic, str(shard)): 1 for shard in shards},
         }
-        problems = [self._problem, *(one.problem for one in shards.values())]
+        problems = [self._problem, *stalls.values(), *(one.problem for one in shards.values())]
         return Status(
             self.config,
             pool([one.snapshot for one in shards.values()]) if shards else self._nothing,

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from streameval.config import KafkaConfig
 from streameval.notices import Notices
@@ -21,7 +22,8 @@ class Tenure:
     def __init__(
         self, kafka: KafkaConfig, topic: str, share: Share, make_worker: MakeWorker, notices: Notices
     ) -> None:
-        self.stop = threading.Event()
+        self.released = False
+        self._stop = threading.Event()
         self.failure: Exception | None = None
         self.ended_at: float | None = None
         self._store = TopicStore(kafka, topic, share, notices)
@@ -37,21 +39,50 @@ class Tenure:
     def worker(self) -> Worker | None:
         """None unless the shard is surely still ours, so a replica that was frozen shows nothing stale."""
         leased = time.monotonic() < self._store.confirmed_at + self._lease_seconds
-        return self._worker if leased and not self.stop.is_set() else None
+        return self._worker if leased and not self.released else None
+
+    @property
+    def stalled(self) -> bool:
+        """Loading takes as long as it takes, and a restart would not bring Kafka back."""
+        worker = self._worker
+        return bool(worker and not worker.healthy and not self._store.waiting_for_kafka)
+
+    def release(self) -> None:
+        """The group has taken the shard away."""
+        self.released = True
+        self._stop.set()
 
     def _run(self) -> None:
-        try:
+        renewing = None
+        with self._ending_on_error():
             self._store.claim()
             worker = self._make_worker(self._store, self._share)
             worker.checkpoint()
             self._worker = worker
-            worker.run(self.stop)
+            renewing = threading.Thread(target=self._renew_lease, args=[worker], daemon=True)
+            renewing.start()
+            worker.run(self._stop)
+        self._worker = None
+        if renewing:
+            renewing.join()
+        self._store.close()
+        self.ended_at = time.monotonic()
+
+    def _renew_lease(self, worker: Worker) -> None:
+        """Checkpoints renew it, but there are none while the worker waits for the Schema Registry."""
+        with self._ending_on_error():
+            while not self._stop.wait(self._lease_seconds / 16):
+                if worker.healthy and time.monotonic() > self._store.confirmed_at + self._lease_seconds / 2:
+                    self._store.renew()
+
+    @contextmanager
+    def _ending_on_error(self) -> Iterator[None]:
+        try:
+            yield
         except (LostShardError, StateUnavailableError) as error:
-            if not self.stop.is_set():
+            if not self.released:
                 self._notices.warn(("lost", self._share), f"let go of shard {self._share.shard}: {error}")
         except Exception as error:
             self.failure = error
         finally:
-            self._worker = None
-            self._store.close()
-            self.ended_at = time.monotonic()
+            self._stop.set()

@@ -5,6 +5,7 @@ A checkpoint is one transaction, under the shard's own transactional id. Taking 
 claiming that id, after which Kafka refuses every write of the previous owner, and only then reads.
 """
 
+import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -41,6 +42,14 @@ class TopicStore:
         self._kafka, self._topic, self._share = kafka, topic, share
         self._producer: KafkaProducer | None = None
         self._timeout_ms = kafka.options.request_timeout_ms
+        self._one_transaction = threading.Lock()
+        self._loss: str | None = None
+        self._answer_due_at = float("-inf")
+
+    @property
+    def waiting_for_kafka(self) -> bool:
+        """A write is under way, and within its timeouts."""
+        return self._one_transaction.locked() and time.monotonic() < self._answer_due_at
 
     def claim(self) -> None:
         try:
@@ -64,36 +73,52 @@ class TopicStore:
     def latest_other(self) -> Store | None:
         return self._saved.latest_other()
 
+    def renew(self) -> None:
+        """Prove that the shard is still ours, and leave its checkpoint as it is. Any thread may call this."""
+        if not self._one_transaction.locked():  # or a checkpoint is about to prove it
+            self.commit([], [])
+
     def commit(self, parts: Iterable[Part], obsolete: Iterable[str]) -> None:
-        producer, began_at = self._producer, time.monotonic()
-        assert producer
         self._saved.close()
+        with self._one_transaction:
+            if self._loss:
+                raise LostShardError(self._loss)
+            began_at = time.monotonic()
+            try:
+                self._transact(parts, obsolete)
+            except KafkaError as error:
+                self.confirmed_at, self._loss = float("-inf"), f"its checkpoint was not accepted ({error})"
+                raise LostShardError(self._loss) from None
+            self.confirmed_at = began_at
+
+    def _transact(self, parts: Iterable[Part], obsolete: Iterable[str]) -> None:
+        producer = self._producer
+        assert producer
 
         def send(key: str, value: bytes | memoryview | None) -> None:
+            # Sending, flushing and committing may each take the timeout.
+            self._answer_due_at = time.monotonic() + 3 * self._timeout_ms / 1000
             producer.send(self._topic, value, key.encode(), partition=self._share.shard)
 
-        try:
-            producer.begin_transaction()
-            send(GENERATION, b"%d" % self._saved.generation)
-            for number, (name, data) in enumerate(parts, 1):
-                send(f"{self._saved.generation}/{name}", data)
-                if len(data) > 100_000 and not number % UNSENT_PARTS:
-                    producer.flush(self._timeout_ms / 1000)
-            for name in obsolete:
-                send(f"{self._saved.generation}/{name}", None)
-            _commit_transaction(producer, self._timeout_ms)
-        except KafkaError as error:
-            self.confirmed_at = float("-inf")
-            raise LostShardError(f"its checkpoint was not accepted ({error})") from None
-        self.confirmed_at = began_at
+        generation = self._saved.generation
+        producer.begin_transaction()
+        send(GENERATION, b"%d" % generation)
+        for number, (name, data) in enumerate(parts, 1):
+            send(f"{generation}/{name}", data)
+            if len(data) > 100_000 and not number % UNSENT_PARTS:
+                producer.flush(self._timeout_ms / 1000)
+        for name in obsolete:
+            send(f"{generation}/{name}", None)
+        _commit_transaction(producer, self._timeout_ms)
 
     def set_aside(self, why: str) -> str:
         self._saved.generation += 1
         return f"the keys {self._saved.generation - 1}/* there"
 
     def close(self) -> None:
-        if producer := self._producer:
-            self._producer = None
+        with self._one_transaction:
+            producer, self._producer, self._loss = self._producer, None, self._loss or "it was given up"
+        if producer:
             producer._sender.force_close()  # `close` gives up, and leaves it running, if records are unsent
             with suppress(KafkaError):
                 producer.close(timeout=1)
