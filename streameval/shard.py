@@ -69,7 +69,7 @@ class Shard:
         except (OSError, DamagedError) as error:
             self.checkpoint_failures, self._failing = self.checkpoint_failures + 1, True
             message = f"cannot write the checkpoint {self.store.name}: {error}"
-            self._notices.warn("checkpoint", f"{message}. The last one is whole, and counting goes on")
+            self._notices.warn("checkpoint", f"{message}. Counting goes on, and so do the attempts")
         else:
             self.checkpoint_ms, self._failing = now_ms(), False
             self._notices.resolved("checkpoint", "checkpoints are being written again")
@@ -80,7 +80,8 @@ class Shard:
             self._checkpoints.write(manifest)
         except DamagedError as error:  # memory has it all, so nothing need be read again
             aside = self.store.set_aside("damaged")
-            message = f"the checkpoint {self.store.name} is damaged ({error}). It is kept as {aside}"
+            fate = f"is damaged ({error}). It is kept as {aside}" if aside else "was removed"
+            message = f"the checkpoint {self.store.name} {fate}"
             self._notices.warn("damaged", f"{message}; writing a whole new one", every_seconds=0)
             with self.lock:
                 self._checkpoints = Checkpoints(self.monitor, self.store)
