@@ -8,7 +8,7 @@ from streameval.errors import ExpectedError
 
 WANTED_FILES = 1 << 20
 SPARE_FILES = 64  # for scrapes, above all
-MONITOR_FILES = 6  # an event loop and a checkpoint; besides them, a connection to each broker
+MONITOR_FILES = 4  # three for an event loop, one for a checkpoint; and then one for each broker
 
 
 def raise_open_file_limit(config: Config) -> None:
@@ -27,6 +27,7 @@ def raise_open_file_limit(config: Config) -> None:
     needed = SPARE_FILES + len(config.monitors) * (MONITOR_FILES + len(config.kafka.brokers))
     if soft < needed:
         raise ExpectedError(
-            f"{len(config.monitors)} monitor(s) need at least {needed:,} open files, and the limit is {soft:,}. "
+            f"{len(config.monitors)} monitor(s) need about {needed:,} open files, "
+            f"and the limit is {soft:,}. "
             "Raise it with `ulimit -n`, systemd's LimitNOFILE or Docker's `--ulimit nofile`"
         )

@@ -1,5 +1,6 @@
 """Kafka's failures, in words that say what to change."""
 
+import errno
 import ssl
 
 from kafka import errors
@@ -14,6 +15,8 @@ def explain_broker(error: BrokerError, bootstrap: list[Address]) -> str:
     address = "{}:{}".format(*error.address)
     if refusal := _explain_tls(error) or _explain_sasl(error):
         return f"cannot connect to Kafka at {address}: {refusal}"
+    if getattr(error.cause, "errno", None) == errno.EMFILE:
+        return f"cannot connect to Kafka at {address}: too many open files. Raise the limit (`ulimit -n`)"
     if error.address not in bootstrap:
         return (
             f"cannot reach the Kafka broker that advertises itself as {address} ({error.cause}). "
