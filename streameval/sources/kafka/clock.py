@@ -4,7 +4,11 @@ import time
 from typing import NamedTuple, Self
 
 from streameval.core.columns import NEVER
-from streameval.durations import now_ms
+from streameval.durations import MINUTE_MS, SECOND_MS, describe_duration, now_ms
+from streameval.notices import Notices
+from streameval.sources.kafka.cluster import Cluster
+
+ASK_SECONDS = 600.0  # seldom, since a broker logs each refusal
 
 
 class Moment(NamedTuple):
@@ -40,3 +44,35 @@ class SteadyClock:
             now = Moment.now()
             offset_ms = min(time_ms, now.wall_ms) - now.elapsed_ms
             self._offset_ms = offset_ms if self._offset_ms is None else max(offset_ms, self._offset_ms)
+
+
+class ClockCheck:
+    """Asks Kafka for its time while a clock is unconfirmed."""
+
+    def __init__(self, clock: SteadyClock, cluster: Cluster, notices: Notices) -> None:
+        self._clock, self._cluster, self._notices = clock, cluster, notices
+        self._ask_at = 0.0
+        self._unexplained = False
+
+    async def run(self, caught_up: bool) -> None:
+        if self._clock.unconfirmed_ms > SECOND_MS and time.monotonic() >= self._ask_at:
+            await self._ask()
+        if self._unexplained and caught_up and self._clock.unconfirmed_ms > MINUTE_MS:
+            self._unexplained = False
+            self._notices.info(
+                "neither Kafka nor a recent record confirms this machine's clock, so waits end late until a "
+                "record comes. Kafka tells its time from 3.3 with KRaft, given Describe on the cluster"
+            )
+
+    async def _ask(self) -> None:
+        kafka_ms = await self._cluster.time_ms()
+        self._ask_at, self._unexplained = time.monotonic() + ASK_SECONDS, kafka_ms is None
+        if kafka_ms is None:
+            return
+        self._clock.confirm(kafka_ms)
+        if (lead_ms := now_ms() - kafka_ms) > MINUTE_MS:
+            self._notices.warn(
+                "clock",
+                f"this machine's clock is {describe_duration(lead_ms)} ahead of Kafka's. Waits end by "
+                "Kafka's time, but windows end at this clock: correct the one that is wrong",
+            )

@@ -19,6 +19,7 @@ Place = tuple[str, int]  # topic and partition number
 
 READ_COMMITTED = 1
 LATEST, EARLIEST, MAX_TIMESTAMP = -1, -2, -3
+UNDATED = (-2, -1)  # the answer about a time, where the message format has no timestamps
 METADATA_TOPIC = "__cluster_metadata"
 
 
@@ -79,10 +80,10 @@ class Cluster:
                 return {}
             raise
         return {
-            (topic.name, one.partition_index): (one.offset, one.timestamp)
+            (topic.name, one.partition_index): UNDATED if one.error_code else (one.offset, one.timestamp)
             for topic in response.topics
             for one in topic.partitions
-            if not one.error_code
+            if one.error_code in (0, errors.UnsupportedForMessageFormatError.errno)
         }
 
     async def time_ms(self) -> int | None:

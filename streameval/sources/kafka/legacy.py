@@ -46,33 +46,28 @@ def rewrite_into(message: memoryview, target: memoryview) -> tuple[int, int] | N
 
 
 def _records(message: memoryview, scratch: memoryview) -> Iterator[tuple[int, int | None, Any]]:
-    outer = LegacyRecordBatch(message, message[_MAGIC_AT])
-    wrapper = _sound_record(outer, message)
+    if (magic := message[_MAGIC_AT]) > 1 or not (outer := LegacyRecordBatch(message, magic)).validate_crc():
+        raise CorruptRecordError
+    plain = bytearray(message)  # so that the library leaves its value compressed
+    plain[_ATTRIBUTES_AT] &= ~outer.CODEC_MASK
+    wrapper = _only_record(LegacyRecordBatch(plain, magic))
     if not (codec := outer.compression_type):
         yield wrapper.offset, wrapper.timestamp, wrapper
         return
     compressed = wrapper.value or b""
-    if outer.magic == 0 and codec == outer.CODEC_LZ4:
+    if magic == 0 and codec == outer.CODEC_LZ4:
         compressed = _LZ4_HEADER + compressed[len(_LZ4_HEADER) :]
     if not (size := decompress_into(codec, memoryview(compressed), scratch)):
         raise CorruptRecordError
-    inner = [_only_record(batch) for batch in MemoryRecords(scratch[:size])]
-    if not inner:
-        raise CorruptRecordError
     # The wrapper has the last record's offset. In format 1 those within are relative.
-    base = wrapper.offset - inner[-1].offset if outer.magic and wrapper.offset >= inner[-1].offset else 0
-    for record in inner:
-        appended = outer.timestamp_type == outer.LOG_APPEND_TIME
+    base = max(0, wrapper.offset - max(one.offset for one in _inner(scratch[:size]))) if magic else 0
+    appended = outer.timestamp_type == outer.LOG_APPEND_TIME
+    for record in _inner(scratch[:size]):
         yield base + record.offset, wrapper.timestamp if appended else record.timestamp, record
 
 
-def _sound_record(batch: Any, message: memoryview) -> Any:
-    """The message itself, with its value still compressed."""
-    if batch.magic > 1 or not batch.validate_crc():
-        raise CorruptRecordError
-    plain = bytearray(message)
-    plain[_ATTRIBUTES_AT] &= ~batch.CODEC_MASK
-    return _only_record(LegacyRecordBatch(plain, batch.magic))
+def _inner(messages: memoryview) -> Iterator[Any]:
+    return map(_only_record, MemoryRecords(messages))
 
 
 def _only_record(batch: Any) -> Any:

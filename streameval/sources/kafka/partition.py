@@ -14,6 +14,7 @@ from streameval.core.columns import NEVER, Array
 from streameval.core.gaps import Gap
 from streameval.durations import now_ms
 from streameval.sources.kafka.batches import NO_EPOCH
+from streameval.sources.kafka.clock import Moment
 from streameval.sources.kafka.cluster import Place
 from streameval.sources.kafka.wire import Address
 
@@ -35,6 +36,7 @@ class Partition:
     end: int | None = None  # of the committed records, at the last fetch
     first_end: int | None = None  # the partition has caught up once this is reached
     read_until_ms: int = NEVER  # by Kafka timestamps
+    drained_at: Moment | None = None  # all that was written before then has been handed out
     recent_times_ms: list[int] = field(default_factory=list)
     open_gap: Gap | None = None  # the next records will tell its end
     wanted_since_ms: int = NEVER  # a gap that ends before this has lost nothing
@@ -72,7 +74,7 @@ class Partition:
 
     @property
     def epoch(self) -> int:
-        """Of the last batch read. With it, a broker can tell whether its log is still the one that was read."""
+        """Of the last batch read. By it a broker tells whether its log is still the one that was read."""
         return next(reversed(self.epoch_ends), NO_EPOCH)
 
     def move_to(self, offset: int, epoch_ends: dict[int, int]) -> None:

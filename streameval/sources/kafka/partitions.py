@@ -13,7 +13,15 @@ from streameval.core.gaps import Gap
 from streameval.durations import now_ms
 from streameval.notices import Notices
 from streameval.share import Share
-from streameval.sources.kafka.cluster import EARLIEST, LATEST, MAX_TIMESTAMP, Cluster, Place, TopicInfo
+from streameval.sources.kafka.cluster import (
+    EARLIEST,
+    LATEST,
+    MAX_TIMESTAMP,
+    UNDATED,
+    Cluster,
+    Place,
+    TopicInfo,
+)
 from streameval.sources.kafka.diagnosis import explain_topic
 from streameval.sources.kafka.partition import EDGE_RECORDS, Partition, joined
 from streameval.sources.kafka.wire import Address
@@ -115,6 +123,10 @@ class Partitions:
         """Whether `all` is complete."""
         return all(map(self._found, self.topics))
 
+    @property
+    def leaderless(self) -> bool:
+        return any(not one.leader and self._found(one.topic) for one in self.all.values())
+
     def _found(self, topic: str) -> bool:
         return topic not in self.problems and topic in self._described
 
@@ -142,17 +154,20 @@ class Partitions:
             self._notices.resolved(("topic", topic), f"the topic {topic} can be read now")
 
     def note_error(self, one: Partition, code: int) -> None:
-        kind, now = errors.for_code(code), time.monotonic()
+        kind = errors.for_code(code)
         if kind is errors.OffsetOutOfRangeError:
             one.lost_offset, one.offset = one.offset, None
         elif kind is errors.TopicAuthorizationFailedError:
             self.problems[one.topic] = explain_topic(one.topic, code)
             self._report(one.topic)
         else:
-            one.refused_at = one.refused_at or now
-            if not issubclass(kind, errors.RetriableError) or now - one.refused_at >= PASSING_SECONDS:
-                one.refusal = kind.message
-                self._report(one.topic)
+            self._note_refusal(one, kind.message, may_pass=issubclass(kind, errors.RetriableError))
+
+    def _note_refusal(self, one: Partition, cause: str, may_pass: bool) -> None:
+        one.refused_at = one.refused_at or time.monotonic()
+        if not may_pass or time.monotonic() - one.refused_at >= PASSING_SECONDS:
+            one.refusal = cause
+            self._report(one.topic)
 
     def note_success(self, one: Partition) -> None:
         troubled = self.problems.pop(one.topic, None) or one.refusal
@@ -212,10 +227,16 @@ class Partitions:
         newest = await self._cluster.offsets(leader, places, MAX_TIMESTAMP)
         for one in partitions:
             if one.place not in ends or one.place not in firsts:
+                self._note_refusal(one, "its leader does not tell its offsets", may_pass=True)
                 continue
             first, end = firsts[one.place][0], ends[one.place][0]
             if one.lost_offset is not None:
                 self._resume(one, one.lost_offset, first, end)
+                continue
+            if recent.get(one.place) == UNDATED:  # its records would all count as new
+                one.offset = end
+                if end > 0:
+                    one.note_gap(end, None)
                 continue
             if one.place in newest and one.place in recent and recent[one.place][0] < 0:
                 one.offset = end

@@ -8,25 +8,22 @@ to each broker, and the next is sent before the last one's records are handed ou
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from kafka.protocol.consumer import FetchRequest
 
 from streameval.config import KafkaConfig
-from streameval.core.columns import Array
-from streameval.durations import MINUTE_MS, SECOND_MS, describe_duration, now_ms
+from streameval.durations import now_ms
 from streameval.events.batch import Records
-from streameval.events.selection import MAX_AHEAD_MS
 from streameval.notices import Notices
 from streameval.share import WHOLE, Share
-from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
+from streameval.sources.kafka.batches import Fetched, Unreadable
 from streameval.sources.kafka.budget import FetchShare
-from streameval.sources.kafka.clock import Moment, SteadyClock
+from streameval.sources.kafka.clock import ClockCheck, Moment, SteadyClock
 from streameval.sources.kafka.cluster import READ_COMMITTED, Cluster
+from streameval.sources.kafka.deliveries import Deliveries
 from streameval.sources.kafka.diagnosis import explain_broker
-from streameval.sources.kafka.partition import Partition, time_before, time_of_last
+from streameval.sources.kafka.partition import Partition
 from streameval.sources.kafka.partitions import Partitions, by_leader
 from streameval.sources.kafka.wire import Address, BrokerError
 
@@ -35,16 +32,6 @@ JOIN_POLL_MS = 500  # a join's waits end only as empty fetches return
 PACE_SECONDS = 0.1  # between fetches once caught up: a trickle is cheaper in batches
 REFRESH_SECONDS = 5.0
 RETRY_SECONDS = 0.5
-ASK_TIME_SECONDS = 600.0  # seldom, since a broker logs each refusal
-
-
-class _Delivery(NamedTuple):
-    """New records of one partition."""
-
-    partition: Partition
-    fetched: Fetched
-    asked: Moment
-    drained: bool  # the partition had no others
 
 
 class Reader:
@@ -62,15 +49,16 @@ class Reader:
         self._patience_ms = config.options.request_timeout_ms // 3
         self._closed = False
         self._max_lead_ms = max_lead_ms
-        self._clock, self._ask_time_at = SteadyClock(), 0.0
-        if not max_lead_ms:  # only a join has waits that a wrong clock could end
-            self._clock.confirm(now_ms())
         self.cluster = Cluster(config)
         self.partitions = Partitions(self.cluster, topics, start_ms, notices, share)
         self._wire = self.cluster.wire
         self._notices = notices
-        self._unpacker = Unpacker()
-        self._deliveries: dict[str, list[_Delivery]] = defaultdict(list)
+        self._clock = SteadyClock()
+        # Only a join has waits that a wrong clock could end.
+        self._clock_check = ClockCheck(self._clock, self.cluster, notices) if max_lead_ms else None
+        if not self._clock_check:
+            self._clock.confirm(now_ms())
+        self._deliveries = Deliveries(self.partitions, self._clock)
         self._answers: list[tuple[Address, list[Partition], Any, Moment]] = []
         self._busy: set[Address] = set()
         self._rest_until: dict[Address, float] = defaultdict(float)
@@ -101,14 +89,10 @@ class Reader:
             self._wire.wait(wake_at - time.monotonic())
         while self._answers:
             self._take_answer(*self._answers.pop())
-        deliveries, self._deliveries = self._deliveries, defaultdict(list)
-        if deliveries:
+        if self._deliveries:
             self._send_requests()
             self._wire.flush()
-        elif not any(one.behind for one in self.partitions.all.values()):
-            self._unpacker.rest()
-        for topic, of_topic in deliveries.items():
-            yield from self._hand_out(topic, of_topic)
+        yield from self._deliveries.hand_out()
 
     def commit(self, group: str) -> None:
         offsets = {place: one.offset for place, one in self.partitions.all.items() if one.offset is not None}
@@ -148,35 +132,11 @@ class Reader:
             for gone in self._failures.keys() - by_leader(self.partitions.all.values()):
                 del self._failures[gone]
             # A broker that is away leads nothing, so it is no longer missed though its partitions are.
-            if self.up and all(
-                one.leader
-                for one in self.partitions.all.values()
-                if one.topic not in self.partitions.problems
-            ):
+            if self.up and not self.partitions.leaderless:
                 self._notices.resolved("kafka", "Kafka can be reached again")
-            await self._check_clock()
+            if self._clock_check:
+                await self._clock_check.run(self.caught_up)
         self._refresh_at = time.monotonic() + (RETRY_SECONDS if self.problem else REFRESH_SECONDS)
-
-    async def _check_clock(self) -> None:
-        if not self._max_lead_ms or self._clock.unconfirmed_ms < SECOND_MS:
-            return
-        if time.monotonic() < self._ask_time_at:
-            return
-        brokers_ms = await self.cluster.time_ms()
-        self._ask_time_at = time.monotonic() + ASK_TIME_SECONDS
-        if brokers_ms is None:
-            self._notices.info(
-                "Kafka does not tell its time, so on quiet topics waits may end late, until a record comes. "
-                "Telling it takes Kafka 3.3 with KRaft, and the permission Describe on the cluster"
-            )
-            return
-        self._clock.confirm(brokers_ms)
-        if (lead_ms := now_ms() - brokers_ms) > MINUTE_MS:
-            self._notices.warn(
-                "clock",
-                f"this machine's clock is {describe_duration(lead_ms)} ahead of Kafka's. Waits end by "
-                "Kafka's time, but windows end at this clock: correct the one that is wrong",
-            )
 
     def _fail(self, broker: Address | None, error: BrokerError) -> None:
         if self._closed:  # closing cancels the requests in flight
@@ -207,7 +167,7 @@ class Reader:
 
     def _wait_ms(self, partitions: list[Partition], behind: bool) -> int:
         if any(one.end is not None and one.behind for one in partitions):
-            # Records that are at hand come at once. Before Kafka 3.8, a read of tiered storage gets this long.
+            # Local records come at once. On Kafka 3.6 and 3.7, this is the timeout of tiered storage.
             return self._patience_ms
         if behind:  # a long poll would hold up the paused partitions of this broker
             return 0
@@ -246,54 +206,21 @@ class Reader:
         one.end = answer.last_stable_offset if answer.last_stable_offset >= 0 else answer.high_watermark
         if one.first_end is None:
             one.first_end = one.end
-        aborted = [(txn.first_offset, txn.producer_id) for txn in answer.aborted_transactions or ()]
-        fetched = Fetched(one.number, one.offset, answer.records, aborted) if answer.records else None
-        if fetched and fetched.next_offset > one.offset:
+        fetched = _new_records(one.number, one.offset, answer)
+        if fetched:
             one.move_to(fetched.next_offset, fetched.epoch_ends)
-            one.served_at, one.unpacking = time.monotonic(), True
-            drained = one.offset >= answer.high_watermark  # not so while a transaction is open
-            self._deliveries[one.topic].append(_Delivery(one, fetched, asked, drained))
-        else:
-            self._finish(one, asked, one.offset >= answer.high_watermark)
+            one.served_at = time.monotonic()
+        # A partition with an open transaction is not drained.
+        self._deliveries.add(one, fetched, asked, drained=one.offset >= answer.high_watermark)
         return True
 
-    def _hand_out(self, topic: str, deliveries: list[_Delivery]) -> Iterator[Records | Unreadable]:
-        """Progress moves with each item, and covers no record that is still to come."""
-        by_number = {delivery.partition.number: delivery for delivery in deliveries}
-        for item in self._unpacker.unpack(topic, [delivery.fetched for delivery in deliveries]):
-            if isinstance(item, Records):
-                for number, times_ms in _times_by_partition(item):
-                    self._note_times(by_number[number], times_ms)
-                self._finish_unpacked(deliveries)
-            yield item
-        self._finish_unpacked(deliveries)
 
-    def _note_times(self, delivery: _Delivery, times_ms: Array) -> None:
-        one, latest_ms = delivery.partition, now_ms() + MAX_AHEAD_MS  # a rejected time must end no wait
-        if one.open_gap:
-            self.partitions.close_gap(one, time_before(times_ms))
-        if (last_ms := time_of_last(times_ms)) <= latest_ms:
-            self._clock.confirm(last_ms)
-        if 0 <= (reached_ms := one.time_reached(times_ms)) <= latest_ms:
-            one.read_until_ms = max(one.read_until_ms, min(reached_ms, self._clock.time_ms(delivery.asked)))
-
-    def _finish_unpacked(self, deliveries: list[_Delivery]) -> None:
-        for one, fetched, asked, drained in deliveries:
-            if one.unpacking and fetched.unpacked:
-                self._finish(one, asked, drained)
-
-    def _finish(self, one: Partition, asked: Moment, drained: bool) -> None:
-        one.unpacking = False
-        if one.open_gap and (one.caught_up or not one.behind):  # no record is there to date it
-            self.partitions.close_gap(one, now_ms())
-        if drained:
-            one.read_until_ms = max(one.read_until_ms, self._clock.time_ms(asked))
-
-
-def _times_by_partition(records: Records) -> Iterator[tuple[int, Array]]:
-    starts = [0, *(np.flatnonzero(records.partitions[1:] != records.partitions[:-1]) + 1).tolist()]
-    for start, end in pairwise([*starts, len(records)]):
-        yield records.partitions.item(start), records.times_ms[start:end]
+def _new_records(number: int, offset: int, answer: Any) -> Fetched | None:
+    if not answer.records:
+        return None
+    aborted = [(txn.first_offset, txn.producer_id) for txn in answer.aborted_transactions or ()]
+    fetched = Fetched(number, offset, answer.records, aborted)
+    return fetched if fetched.next_offset > offset else None
 
 
 def _fetch_request(partitions: list[Partition], max_bytes: int, wait_ms: int) -> Any:
