@@ -30,6 +30,7 @@ SINGLE_NODE_SETTINGS = {
     # After a kill, the node cannot register again until its old session has timed out.
     "broker.heartbeat.interval.ms": "250",
     "broker.session.timeout.ms": "4000",
+    "log.cleaner.backoff.ms": "500",
     "log.cleaner.dedupe.buffer.size": str(8 << 20),
 }
 
@@ -55,6 +56,7 @@ class ApacheKafka:
         heap: str = "512m",
     ) -> None:
         self._directory = directory.resolve()
+        self.data_directory = self._directory / "data"
         self._settings = settings or {}
         self._heap = heap
         self._process: Process | None = None
@@ -66,7 +68,7 @@ class ApacheKafka:
         """Return once the broker serves clients."""
         java = [*JAVA, f"-Xmx{self._heap}", "-cp", classpath()]
         properties = self._write_properties()
-        if not (self._directory / "data" / "meta.properties").exists():
+        if not (self.data_directory / "meta.properties").exists():
             format_storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={self._cluster_id}"]
             formatter = Process([*java, *format_storage, "-c", properties], self._directory / "kafka.log")
             if formatter.wait(timeout_s=120) != 0:
@@ -110,7 +112,7 @@ class ApacheKafka:
             "controller.quorum.voters": f"1@{controller}",
             "controller.listener.names": "CONTROLLER",
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
-            "log.dirs": str(self._directory / "data"),
+            "log.dirs": str(self.data_directory),
             **SINGLE_NODE_SETTINGS,
             **self._settings,
         }
