@@ -1,11 +1,13 @@
 """
 Count windows: the N newest pairs of each model, by time and then offset.
 
-Pairs wait unsorted until someone looks or enough have gathered. Sorting them in touches only the held
-rows that they overlap in time, so a stream that is nearly in order costs the same whatever N is.
+Pairs wait unsorted until someone looks or enough have gathered. Sorting them in, or taking corrected
+ones out, rewrites only the chunks that they fall in, whatever N is and however many share a time.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,9 +16,10 @@ from streameval.core.keys import OTHER, model_of
 from streameval.core.tally import Tally
 from streameval.core.tallying import Tallier
 
-CHUNK_ROWS = 4096
+CHUNK_ROWS = 4096  # a chunk is split at twice this
 MIN_WAITING_ROWS = 1 << 17
 SPARE_ROWS = 256  # kept beyond N, to move up when a correction takes a pair out or dates it earlier
+SIGN_BIT = np.int64(-1 << 63)
 
 
 class Newest:
@@ -28,33 +31,28 @@ class Newest:
 
     def insert(self, rows: Columns) -> None:
         self.size += rows.size
-        earliest = rows["time"].min()
-        parts = [rows]
-        while self.chunks and (self.chunks[-1]["time"][-1] >= earliest or self.chunks[-1].size < CHUNK_ROWS):
-            parts.append(self.chunks.pop())
-        merged = Columns.concatenate(parts[::-1])
-        order = np.lexsort((merged["order"], merged["time"]))
-        self.chunks += [merged.take(order[at : at + CHUNK_ROWS]) for at in range(0, len(order), CHUNK_ROWS)]
+        rows = rows.take(np.lexsort((rows["order"], rows["time"])))
+        cuts = [0, *np.searchsorted(_sort_keys(rows), _edge_keys(self.chunks, -1)).tolist()]
+        chunks = []
+        for chunk, (start, end) in zip(self.chunks, pairwise(cuts), strict=True):
+            chunks += _merged(chunk, rows.take(slice(start, end))) if start < end else [chunk]
+        self.chunks = _without_slivers(chunks + _chunked(rows, np.arange(cuts[-1], rows.size)))
 
     def remove(self, rows: Columns) -> list[Columns]:
         """Take out one held row that is equal to each of `rows`, if there is one. Returns those."""
-        removed, unmet = [], np.ones(rows.size, np.bool_)
-        for number, chunk in enumerate(self.chunks):
-            starts, ends = (np.searchsorted(chunk["time"], rows["time"], side) for side in ("left", "right"))
-            gone = np.zeros(chunk.size, np.bool_)
-            for row in np.flatnonzero(unmet & (starts < ends)).tolist():
-                span = slice(starts[row], ends[row])
-                same = ~gone[span]
-                for name in chunk.keys() & rows.keys():
-                    column = chunk[name]
-                    bits = f"u{column.itemsize}"  # so that NaN equals NaN
-                    same &= column[span].view(bits) == rows[name].view(bits)[row]
-                if same.any():
-                    gone[starts[row] + same.argmax()], unmet[row] = True, False
-            if gone.any():
+        rows = rows.take(np.lexsort((rows["order"], rows["time"])))
+        keys, unmet, removed = _sort_keys(rows), np.ones(rows.size, np.bool_), []
+        starts = np.searchsorted(keys, _edge_keys(self.chunks, 0), "left")
+        ends = np.searchsorted(keys, _edge_keys(self.chunks, -1), "right")
+        for number in np.flatnonzero(starts < ends).tolist():
+            chunk = self.chunks[number]
+            sought = starts[number] + np.flatnonzero(unmet[starts[number] : ends[number]])
+            gone, met = _match(chunk, rows.take(sought))
+            if met:
+                unmet[sought[met]] = False
                 removed.append(chunk.where(gone))
                 self.chunks[number] = chunk.where(~gone)
-        self.chunks = [chunk for chunk in self.chunks if chunk.size]
+        self.chunks = _without_slivers(self.chunks)
         self.size -= sum(part.size for part in removed)
         return removed
 
@@ -161,3 +159,60 @@ def _newest_of(times: Array, places: Array, count: int) -> Array:
         return places
     times = times[places]
     return places.compress(times >= np.partition(times, -count)[-count])
+
+
+def _sort_keys(rows: Columns) -> Array:
+    """Time and order as one string of bytes that sorts as they do, since NumPy searches by a single key."""
+    words = np.empty((rows.size, 2), ">i8")
+    words[:, 0], words[:, 1] = rows["time"] ^ SIGN_BIT, rows["order"] ^ SIGN_BIT
+    return words.view("S16").ravel()
+
+
+def _edge_keys(chunks: list[Columns], row: int) -> Array:
+    """The sort key of that row of each chunk."""
+    edges = {name: np.array([chunk[name][row] for chunk in chunks], np.int64) for name in ("time", "order")}
+    return _sort_keys(Columns(edges))
+
+
+def _merged(chunk: Columns, rows: Columns) -> list[Columns]:
+    """Both are sorted, which makes a stable sort one pass."""
+    both = Columns.concatenate([chunk, rows])
+    return _chunked(both, np.argsort(_sort_keys(both), kind="stable"))
+
+
+def _chunked(rows: Columns, places: Array) -> list[Columns]:
+    return [rows.take(part) for part in np.array_split(places, max(1, len(places) // CHUNK_ROWS))]
+
+
+def _match(chunk: Columns, rows: Columns) -> tuple[Array, list[int]]:
+    """Pair off equal rows. Returns those that found a partner: a mask of `chunk`, and places in `rows`."""
+    held, sought = _sort_keys(chunk), np.unique(_sort_keys(rows))
+    starts, ends = (np.searchsorted(held, sought, side).tolist() for side in ("left", "right"))
+    # The pairs that one label makes share a key, so the other columns decide.
+    candidates = np.array([place for span in map(range, starts, ends) for place in span], np.int64)
+    names = [name for name in chunk if name in rows]
+    places = defaultdict(list)
+    for place, bits in zip(candidates.tolist(), _bits(chunk.take(candidates), names), strict=True):
+        places[bits].append(place)
+    gone, met = np.zeros(chunk.size, np.bool_), []
+    for row, bits in enumerate(_bits(rows, names)):
+        if equal := places.get(bits):
+            gone[equal.pop()] = True
+            met.append(row)
+    return gone, met
+
+
+def _bits(rows: Columns, names: list[str]) -> Iterator[tuple[int, ...]]:
+    """Each row as integers, so that NaN equals NaN, and 0.0 differs from -0.0."""
+    return zip(*(rows[name].view(f"u{rows[name].itemsize}").tolist() for name in names), strict=True)
+
+
+def _without_slivers(chunks: list[Columns]) -> list[Columns]:
+    """Join neighbours that fit in one chunk, or there could be as many chunks as rows."""
+    joined: list[Columns] = []
+    for chunk in (chunk for chunk in chunks if chunk.size):
+        if joined and joined[-1].size + chunk.size <= CHUNK_ROWS:
+            joined[-1] = Columns.concatenate([joined[-1], chunk])
+        else:
+            joined.append(chunk)
+    return joined
