@@ -1,6 +1,10 @@
 """What each HTTP path answers."""
 
 import json
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -39,18 +43,47 @@ class Response(NamedTuple):
     headers: tuple[tuple[str, str], ...] = ()
 
 
+class _SharedRendering:
+    """Callers that come during a rendering get its result, or its error. Nothing is kept after it."""
+
+    def __init__(self, render: Callable[[], bytes]) -> None:
+        self._render = render
+        self._lock = threading.Lock()
+        self._in_flight: Future[bytes] | None = None
+
+    def get(self) -> bytes:
+        with self._lock:
+            joined = self._in_flight
+            self._in_flight = rendering = joined or Future()
+        if joined:
+            return joined.result()
+        try:
+            try:
+                text = self._render()
+            finally:
+                # Before anyone is answered, so that their next scrape cannot get this rendering again.
+                with self._lock:
+                    self._in_flight = None
+        except BaseException as error:
+            rendering.set_exception(error)
+            raise
+        rendering.set_result(text)
+        return text
+
+
 class Routes:
     def __init__(self, daemon: Observed) -> None:
         self._daemon = daemon
-        self._registry = registry(daemon.statuses)
+        self._metrics = _SharedRendering(
+            partial(prometheus_client.generate_latest, registry(daemon.statuses))
+        )
         self._page = _page_files()
 
     def get(self, target: str) -> Response:
         path, _, query = target.partition("?")
         match path:
             case "/metrics":
-                text = prometheus_client.generate_latest(self._registry)
-                return Response(text, "text/plain; version=0.0.4; charset=utf-8")
+                return Response(self._metrics.get(), "text/plain; version=0.0.4; charset=utf-8")
             case "/-/healthy":
                 return _verdict(self._daemon.healthy, "healthy", "a monitor's loop has stalled")
             case "/-/ready":
