@@ -3,6 +3,8 @@
 MONITOR = 'monitor="$monitor"'
 MODEL = f'{MONITOR}, model=~"$model", version=~"$version"'
 WINDOW = f'{MODEL}, window="$window"'
+# A daemon that cannot name a model may be missing the chosen one.
+MODEL_OR_UNNAMED = f'{MONITOR}, model=~"$model|", version=~"$version|"'
 
 REPLICA = "namespace, job, instance, monitor"
 CHOSEN = f"replica:streameval_chosen:info{{{MONITOR}}}"
@@ -16,9 +18,9 @@ def fleet(name: str) -> str:
     return f"fleet:{series(name, WINDOW)}"
 
 
-def of_each_replica(name: str) -> str:
+def of_each_replica(name: str, labels: str = WINDOW) -> str:
     """A figure that cannot be pooled, from each replica of the copy that gives the fleet's."""
-    return f"({series(name, WINDOW)} and on ({REPLICA}, window) {CHOSEN})"
+    return f"({series(name, labels)} and on ({REPLICA}, window) {CHOSEN})"
 
 
 def of_sole_replica(name: str) -> str:

@@ -3,7 +3,9 @@
 from deploy.grafana.panels import RATIO, graph, graph_with_bounds, matrix, number
 from deploy.grafana.queries import (
     MODEL,
+    MODEL_OR_UNNAMED,
     MONITOR,
+    REPLICA,
     fleet,
     of_each_replica,
     of_one_copy,
@@ -45,12 +47,23 @@ def _figure_over_time(name: str):
     return graph_with_bounds(_title(name), about, queries)
 
 
+def _withheld():
+    """`window_withheld` gives the line at 0, and is all that an older daemon exports."""
+    labels = f'{MODEL_OR_UNNAMED}, window="$window"'
+    figures, whole = (of_each_replica(f"{what}_withheld", labels) for what in ("figure", "window"))
+    place = "namespace, model, version"
+    query = f"max by ({place}, figure, cause) ({figures}) or on ({place}) max by ({place}) ({whole})"
+    about = "1 while a figure is left out because it would be wrong. The legend names it and the cause."
+    return graph("Withheld figures", about, {query: BY_MODEL + " {{figure}} {{cause}}"}).height(6)
+
+
 def quality():
-    about = "Of the positive class, or the macro average for multiclass. No data means undefined."
+    about = "Of the positive class, or the macro average for multiclass. No data means undefined or withheld."
     abouts = dict.fromkeys(FIGURES, about) | {"accuracy": "The share of pairs that are right."}
     return [
         [number(_title(name), abouts[name], {_figure(name): BY_MODEL}, RATIO) for name in FIGURES],
         [_figure_over_time(name) for name in FIGURES],
+        [_withheld()],
     ]
 
 
@@ -66,8 +79,14 @@ def _drop(rate: str):
     ]
 
 
+def _unjudged():
+    query = f"{series('drops_unjudged', MODEL_OR_UNNAMED)} or on ({REPLICA}) 0 * {series('ready')}"
+    about = "1 while a new drop of that version would go unseen. The legend names the cause."
+    return graph("Unjudged versions", about, {query: BY_REPLICA + " {{cause}}"}).height(6)
+
+
 def drops():
-    return [[*_drop("recall"), *_drop("precision")]]
+    return [[*_drop("recall"), *_drop("precision")], [_unjudged()]]
 
 
 def counts():
@@ -149,7 +168,7 @@ def _age(title: str, about: str, name: str, pick: str, by: str):
 
 def label_flow():
     joined = "For a monitor that joins labels to predictions."
-    flows = ("predictions", "labels", "expired_predictions", "unmatched_labels")
+    flows = ("predictions", "labels", "repeated_predictions", "expired_predictions", "unmatched_labels")
     waiting = {of_one_copy(series(f"pending_{side}")): side for side in ("predictions", "labels")}
     labelled, predicted = (of_one_copy(series(f"{kind}predictions_total")) for kind in ("labelled_", ""))
     delays = per_second("label_delay_seconds_bucket", "le")
