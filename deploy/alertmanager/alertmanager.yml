@@ -21,5 +21,5 @@ inhibit_rules:
     target_matchers: [alertname=~"StreamevalRecallDropped|StreamevalPrecisionDropped"]
     equal: [namespace, monitor]
   - source_matchers: [alertname="StreamevalKafkaUnreachable"]
-    target_matchers: [alertname=~"StreamevalConsumerBehind|StreamevalShardUnowned"]
+    target_matchers: [alertname=~"StreamevalBlind|StreamevalConsumerBehind|StreamevalShardUnowned"]
     equal: [namespace, monitor]

@@ -846,3 +846,122 @@ tests:
               summary: The monitor fraud is behind its topics
               description: Reading is 15m 0s behind, with 905 records waiting.
               runbook: docs/alerts.md#streamevalconsumerbehind
+
+  - name: a version goes unjudged for causes that change, beside a standing drop, and recovers
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x30
+      - series: streameval_read_until_timestamp_seconds{instance="a", monitor="fraud"}
+        values: 0+60x30
+      - series: streameval_recall_dropped{instance="a", monitor="fraud", model="m", version="2", class="1"}
+        values: 1x30
+      - series: streameval_drops_unjudged{instance="a", monitor="fraud", model="m", version="2", cause="backlog"}
+        values: 1x9 stale
+      - series: streameval_drops_unjudged{instance="a", monitor="fraud", model="m", version="2", cause="lost_labels"}
+        values: _x10 1x10 stale
+      - series: streameval_drops_unjudged{instance="a", monitor="fraud", model="m", version="2", cause="reused_ids"}
+        values: _x17 1x3 stale
+    alert_rule_test:
+      - {alertname: StreamevalBlind, eval_time: 14m, exp_alerts: []}
+      - alertname: StreamevalBlind
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, model: m, version: "2"}
+            exp_annotations:
+              summary: The monitor fraud cannot see drops
+              description: 'Drops for model m in version 2 have gone unjudged for at least 15 minutes, now on 1 instance(s). Cause: lost_labels.'
+              runbook: docs/alerts.md#streamevalblind
+      - alertname: StreamevalBlind
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, model: m, version: "2"}
+            exp_annotations:
+              summary: The monitor fraud cannot see drops
+              description: 'Drops for model m in version 2 have gone unjudged for at least 15 minutes, now on 1 instance(s). Cause: lost_labels. Cause: reused_ids.'
+              runbook: docs/alerts.md#streamevalblind
+      - alertname: StreamevalBlind
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, model: m, version: "2"}
+            exp_annotations:
+              summary: The monitor fraud cannot see drops
+              description: 'Drops for model m in version 2 have gone unjudged for at least 15 minutes, now on 1 instance(s). Cause: lost_labels. Cause: reused_ids.'
+              runbook: docs/alerts.md#streamevalblind
+      - {alertname: StreamevalBlind, eval_time: 24m, exp_alerts: []}
+
+  - name: two short spells unjudged, and figures that are withheld while drops are judged
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x30
+      - series: up{instance="a"}
+        values: 1x30
+      - series: streameval_figure_withheld{instance="a", monitor="fraud", model="m", version="2", window="1h", figure="scores", cause="unusable_scores"}
+        values: 1x30
+      - series: streameval_drops_unjudged{instance="a", monitor="fraud", model="m", version="2", cause="backlog"}
+        values: 1x13 stale 1x13 stale
+    alert_rule_test:
+      - {alertname: StreamevalBlind, eval_time: 16m, exp_alerts: []}
+      - {alertname: StreamevalBlind, eval_time: 29m, exp_alerts: []}
+
+  - name: a long first refill, in which a scrape fails, on two daemons
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 0x9 stale 0x9
+      - series: up{instance="a"}
+        values: 1x9 0 1x9
+      - series: streameval_drops_unjudged{instance="a", monitor="fraud", cause="refilling"}
+        values: 1x9 stale 1x9
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: _x12 0x9
+      - series: streameval_drops_unjudged{instance="b", monitor="fraud", cause="refilling"}
+        values: _x12 1x9
+    alert_rule_test:
+      - {alertname: StreamevalBlind, eval_time: 14m, exp_alerts: []}
+      - alertname: StreamevalBlind
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud}
+            exp_annotations:
+              summary: The monitor fraud cannot see drops
+              description: 'Drops have gone unjudged for at least 15 minutes, now on 2 instance(s). Cause: refilling.'
+              runbook: docs/alerts.md#streamevalblind
+
+  - name: a daemon that was refilling stays down, which is another alert
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 0x9 stale
+      - series: up{instance="a"}
+        values: 1x9 0x20
+      - series: streameval_drops_unjudged{instance="a", monitor="fraud", cause="refilling"}
+        values: 1x9 stale
+    alert_rule_test:
+      - {alertname: StreamevalBlind, eval_time: 16m, exp_alerts: []}
+
+  - name: a second daemon judges the version, until it stops reading
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x50
+      - series: streameval_drops_unjudged{instance="a", monitor="fraud", model="m", version="2", cause="rejected_events"}
+        values: 1x50
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x50
+      - series: streameval_read_until_timestamp_seconds{instance="b", monitor="fraud"}
+        values: 0+60x19 1200x30
+      - series: streameval_recall_dropped{instance="b", monitor="fraud", model="m", version="2", class="1"}
+        values: 0x50
+    alert_rule_test:
+      - {alertname: StreamevalBlind, eval_time: 20m, exp_alerts: []}
+      - {alertname: StreamevalBlind, eval_time: 40m, exp_alerts: []}
+      - alertname: StreamevalBlind
+        eval_time: 41m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, model: m, version: "2"}
+            exp_annotations:
+              summary: The monitor fraud cannot see drops
+              description: 'Drops for model m in version 2 have gone unjudged for at least 15 minutes, now on 1 instance(s). Cause: rejected_events.'
+              runbook: docs/alerts.md#streamevalblind

@@ -25,6 +25,7 @@ PETS = [
     [pair("dog", "dog")] * 3 + [pair("eel", "dog"), pair("dog", "fox")],
     [],
 ]
+FIGURES = ("accuracy", "precision", "recall", "f1")
 WEIGHTED = {"fields": {"weight": "w"}}
 PAIRS, RECALL = "fleet:streameval_window_pairs:sum", "fleet:streameval_recall:ratio"
 
@@ -38,7 +39,7 @@ def daemon(instance, events, refilling=False, ready=1, more=(), target="", **set
     lines = [line.replace("{", f'{{instance="{instance}",{target}') for line in page + own]
     samples = [line.rsplit(" ", 1) for line in lines if line.startswith("streameval_")]
     return [
-        {"series": name, "values": f"{value}x5" if "x" not in value else value} for name, value in samples
+        {"series": name, "values": f"{value}x20" if "x" not in value else value} for name, value in samples
     ]
 
 
@@ -65,12 +66,12 @@ def panel(title):
 
 @pytest.fixture
 def check(tmp_path):
-    def run(series, expected):
+    def run(series, expected, at="4m"):
         """Each query must sum to its value, or be absent for None."""
         queries = [
             {
                 "expr": f"round(1e6 * sum({query}))",
-                "eval_time": "4m",
+                "eval_time": at,
                 "exp_samples": []
                 if value is None
                 else [{"labels": "{}", "value": round(1e6 * float(value))}],
@@ -141,6 +142,122 @@ def test_a_replica_that_is_refilling_withholds_models_that_it_has_not_met(check)
     series = group([pairs(tp=3, model="m"), pairs(fn=1, model="m")]) + replica(2, [], refilling=True)
     check(series, {PAIRS: 4, RECALL: None})
     check(series + daemon("a", WHOLE), oracle(WHOLE, "binary"))
+
+
+def withholding(*figures, model="", causes=("lost_labels",)):
+    labels = f'monitor="test",model="{model}",window="1h"'
+    return [
+        f'streameval_figure_withheld{{{labels},figure="{figure}",cause="{cause}"}} 1'
+        for figure in figures
+        for cause in causes
+    ]
+
+
+@pytest.mark.parametrize("withheld", [["accuracy"], ["precision"], ["recall"], ["recall", "f1"], ["scores"]])
+@pytest.mark.parametrize(("task", "parts"), [("binary", BINARY), ("multiclass", PETS)])
+def test_a_figure_that_one_replica_withholds_is_not_rebuilt(check, task, parts, withheld):
+    # The second has another model too, so that it does not withhold for all that it has.
+    other = [one | {"model": "other"} for one in parts[1]]
+    more = withholding(*withheld, causes=("lost_labels", "backlog"))
+    series = replica(0, parts[0], task=task) + replica(2, [], task=task)
+    series += replica(1, parts[1] + other, more=more, task=task)
+    whole = oracle(parts[0] + parts[1], "binary" if task == "binary" else "macro")
+    expected = {panel("Withheld figures"): 2 * len(withheld), PAIRS + '{model=""}': whole[PAIRS]}
+    for figure in FIGURES:
+        name = f"fleet:streameval_{figure}:ratio"
+        expected[name + '{model=""}'] = None if figure in withheld else whole[name]
+        expected[f'count({name}{{model="other"}})'] = 1
+    for figure, name in [*((one, f"class_{one}") for one in FIGURES[1:]), ("recall", "recall_upper")]:
+        expected[f'group(fleet:streameval_{name}:ratio{{model=""}})'] = None if figure in withheld else 1
+    check(series, expected)
+
+
+@pytest.mark.parametrize("withheld", FIGURES)
+def test_a_figure_withheld_for_all_of_a_replicas_models_is_for_those_it_has_not_met(check, withheld):
+    series = group([pairs(tp=3, model="m"), pairs(fn=1, model="m")])
+    series += replica(2, pairs(tp=1, model="n"), more=withholding(withheld, model="n"))
+    figures = {"accuracy": 3 / 4, "precision": 1, "recall": 3 / 4, "f1": 6 / 7, withheld: None}
+    expected = {f'fleet:streameval_{name}:ratio{{model="m"}}': value for name, value in figures.items()}
+    check(
+        series, expected | {"group(fleet:streameval_recall_upper:ratio)": None if withheld == "recall" else 1}
+    )
+
+
+def test_an_older_daemon_withholds_by_window_alone(check):
+    series = [one for one in daemon("a", WHOLE, refilling=True) if "figure_withheld" not in one["series"]]
+    absent = {f"fleet:streameval_{name}:ratio": None for name in (*FIGURES, "class_recall", "recall_upper")}
+    check(series, absent | {PAIRS: len(WHOLE), panel("Withheld figures"): 1})
+
+
+ON_TIME = 'streameval_read_until_timestamp_seconds{monitor="test"} 0+60x20'
+STALLED = 'streameval_read_until_timestamp_seconds{monitor="test"} 1'
+
+
+@pytest.mark.parametrize(
+    ("better", "worse"),
+    [
+        ({"more": [ON_TIME]}, {"more": [ON_TIME, *withholding("scores")]}),
+        ({"more": [ON_TIME, *withholding("scores")]}, {"more": [STALLED]}),
+        ({"more": [STALLED, *withholding("scores")]}, {"more": [ON_TIME, *withholding("f1")]}),
+        ({"more": [STALLED, *withholding("f1")]}, {"more": [ON_TIME], "refilling": True}),
+        ({"more": [STALLED], "refilling": True}, {"ready": 0}),
+    ],
+    ids=["scores", "on time", "all ratios", "some ratios", "caught up"],
+)
+def test_the_copy_that_withholds_least_is_chosen(check, better, worse):
+    rival = daemon("b", pairs(tp=2), **worse)
+    rival = [one | {"values": "1x20"} if "coverage" in one["series"] else one for one in rival]  # wins a tie
+    check(daemon("a", pairs(tp=1), **better) + rival, {PAIRS: 1})
+
+
+def unjudged(version):
+    return f'streameval_drops_unjudged{{monitor="test",version="{version}",cause="rejected_events"}} 1'
+
+
+def judging(version, more=(), **settings):
+    return daemon("b", pairs(tp=1, version=version), more=[ON_TIME, *more], **settings)
+
+
+def judging_group(*more_of_each):
+    return [
+        one
+        for shard, more in enumerate(more_of_each)
+        for one in replica(
+            shard, pairs(tp=1, version="2"), more=[ON_TIME.replace("}", f',shard="{shard}"}}'), *more]
+        )
+    ]
+
+
+STANDBY = ['streameval_owned_shards{monitor="test",group="g"} 0']
+
+
+@pytest.mark.parametrize(
+    ("version", "others", "blind"),
+    [
+        pytest.param("2", lambda: judging("2"), None, id="a second daemon"),
+        pytest.param("2", lambda: judging_group([], [], []), None, id="a group"),
+        pytest.param("", lambda: judging("2"), None, id="a daemon that can read the events"),
+        pytest.param("2", lambda: judging("1"), 1, id="of another version"),
+        pytest.param("2", lambda: judging("2", target='namespace="trial",'), 1, id="in another namespace"),
+        pytest.param("2", lambda: judging("2", ready=0), 1, id="catching up"),
+        pytest.param("2", lambda: judging("2", more=[unjudged("2")]), 1, id="blind too"),
+        pytest.param("2", lambda: judging_group([], []), 1, id="a group short of a shard"),
+        pytest.param(
+            "2", lambda: judging_group([], [], [unjudged("")]), 1, id="a replica that reads nothing"
+        ),
+    ],
+)
+def test_a_blind_daemon_pages_unless_another_copy_judges_that_version(check, version, others, blind):
+    firing = f'ALERTS{{alertname="StreamevalBlind",alertstate="firing",version="{version}"}}'
+    series = daemon("a", [], more=[ON_TIME, unjudged(version)]) + others()
+    check(series, {firing: blind}, at="16m")
+
+
+def test_one_blind_replica_pages_unless_it_has_no_shard(check):
+    firing = 'ALERTS{alertname="StreamevalBlind",alertstate="firing"}'
+    check(judging_group([], [], [unjudged("2")]), {firing: 1, panel("Unjudged versions"): 1}, at="16m")
+    check(judging_group([], [], []), {firing: None, panel("Unjudged versions"): 0}, at="16m")
+    check(daemon("spare", [], more=[*STANDBY, unjudged("")]), {firing: None}, at="16m")
 
 
 def test_a_replica_without_class_counts_leaves_no_short_sum(check):

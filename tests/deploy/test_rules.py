@@ -63,6 +63,8 @@ def test_causes_inhibit_their_symptoms_and_severity_picks_the_receiver(tmp_path)
         ("PrecisionDropped", "silent"): None,
         ("ConsumerBehind", "silent"): None,
         ("ShardUnowned", "silent"): None,
+        ("Blind", "silent"): None,
+        ("Blind", "other"): "page",
         ("RecallDropped", "other"): "page",
         ("ConsumerBehind", "other"): "ticket",
     }
@@ -74,6 +76,6 @@ def test_causes_inhibit_their_symptoms_and_severity_picks_the_receiver(tmp_path)
         for name, monitor in receivers:
             alert = f"Streameval{name}"
             alertmanager.fire(alertname=alert, monitor=monitor, severity=SEVERITIES[alert])
-        alertmanager.wait_until(lambda: len(webhook.alerts) >= 4, "four notifications")
+        alertmanager.wait_until(lambda: len(webhook.alerts) >= 5, "five notifications")
         inhibited = {key(labels): None for labels in alertmanager.inhibited()}
     assert inhibited | {key(alert["labels"]): alert["receiver"] for alert in webhook.alerts} == receivers

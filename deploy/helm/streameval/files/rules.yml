@@ -16,6 +16,7 @@ groups:
           )
 
       # One query reads counts and owners together. With a rule for each, a scrape could land between them.
+      # all_*: a replica that withholds something for all of its models may not have met the others yet.
       - record: copy:streameval_figures:sum
         expr: |
           sum by (namespace, monitor, copy, figure, model, version, window, class, actual, predicted, shard) (
@@ -25,6 +26,12 @@ groups:
                 "figure", "$1", "__name__", "streameval_(.*)"
               )
               or label_replace(min without (model, version) (streameval_window_withheld), "figure", "all_withheld", "", "")
+              or label_replace(group without (cause) (streameval_figure_withheld), "figure", "${1}_withheld", "figure", "(.*)")
+              or label_replace(
+                count without (model, version) (group without (cause) (streameval_figure_withheld))
+                >= ignoring (figure) group_left () count without (model, version) (streameval_window_withheld),
+                "figure", "all_${1}_withheld", "figure", "(.*)"
+              )
               or label_replace(
                 streameval_window_pairs > 0 unless ignoring (class) streameval_true_positives,
                 "figure", "pairs_without_classes", "", ""
@@ -60,17 +67,22 @@ groups:
           )
           and copy:streameval_complete:info
 
-      # The best complete copy: first one that has caught up, then withholds nothing, is on time, covers most.
+      # The best complete copy: first one that has caught up, then gives some ratios, gives all of them,
+      # is on time, gives the figures from scores, covers most.
       - record: copy:streameval_chosen:info
         expr: |
           group by (namespace, monitor, copy, window) (
             bottomk by (namespace, monitor, window) (1,
               (
-                4 * max by (namespace, monitor, copy, window) (copy:streameval_figures:sum{figure="window_withheld"} > bool 0)
+                max by (namespace, monitor, copy, window) (
+                  16 * (copy:streameval_figures:sum{figure="window_withheld"} > bool 0)
+                  or 8 * (copy:streameval_figures:sum{figure=~"(accuracy|precision|recall|f1)_withheld"} > bool 0)
+                  or 2 * (copy:streameval_figures:sum{figure="scores_withheld"} > bool 0)
+                )
                 + on (namespace, monitor, copy) group_left () (
-                  8 * (copy:streameval_read_until_timestamp_seconds:min == bool 0)
-                  + 2 * (time() - copy:streameval_read_until_timestamp_seconds:min > bool 60)
-                  or 10 * copy:streameval_complete:info
+                  32 * (copy:streameval_read_until_timestamp_seconds:min == bool 0)
+                  + 4 * (time() - copy:streameval_read_until_timestamp_seconds:min > bool 60)
+                  or 36 * copy:streameval_complete:info
                 )
               )
               - (
@@ -135,7 +147,7 @@ groups:
             0
           )
 
-      # Absent while ratios are withheld. A replica that withholds all of its models may not have met this one yet.
+      # Absent while all ratios are withheld. Each ratio's rule also heeds a withholding of that one alone.
       - record: fleet:streameval_scored_classes:count
         expr: |
           count without (class) (fleet:streameval_true_positives:sum)
@@ -150,24 +162,32 @@ groups:
           )
           / (fleet:streameval_window_weight:sum > 0)
           and fleet:streameval_scored_classes:count
+          unless ignoring (figure) fleet:streameval_figures:sum{figure="accuracy_withheld"}
+          unless on (namespace, monitor, window) fleet:streameval_figures:sum{figure="all_accuracy_withheld"}
 
       - record: fleet:streameval_class_precision:ratio
         expr: |
           fleet:streameval_true_positives:sum
           / (fleet:streameval_true_positives:sum + fleet:streameval_false_positives:sum > 0)
           and ignoring (class) fleet:streameval_scored_classes:count
+          unless ignoring (figure, class) fleet:streameval_figures:sum{figure="precision_withheld"}
+          unless on (namespace, monitor, window) fleet:streameval_figures:sum{figure="all_precision_withheld"}
 
       - record: fleet:streameval_class_recall:ratio
         expr: |
           fleet:streameval_true_positives:sum
           / (fleet:streameval_true_positives:sum + fleet:streameval_false_negatives:sum > 0)
           and ignoring (class) fleet:streameval_scored_classes:count
+          unless ignoring (figure, class) fleet:streameval_figures:sum{figure="recall_withheld"}
+          unless on (namespace, monitor, window) fleet:streameval_figures:sum{figure="all_recall_withheld"}
 
       - record: fleet:streameval_class_f1:ratio
         expr: |
           2 * fleet:streameval_true_positives:sum
           / (2 * fleet:streameval_true_positives:sum + fleet:streameval_false_positives:sum + fleet:streameval_false_negatives:sum > 0)
           and ignoring (class) fleet:streameval_scored_classes:count
+          unless ignoring (figure, class) fleet:streameval_figures:sum{figure="f1_withheld"}
+          unless on (namespace, monitor, window) fleet:streameval_figures:sum{figure="all_f1_withheld"}
 
       # An undefined class adds 0 to a macro average, and leaves a binary figure absent.
       - record: fleet:streameval_precision:ratio
@@ -202,6 +222,35 @@ groups:
             (streameval_recall_upper or streameval_class_recall_upper)
             and on (namespace, job, instance, monitor, window) replica:streameval_chosen:info
           ) and ignoring (class) fleet:streameval_scored_classes:count
+          unless ignoring (figure, class) fleet:streameval_figures:sum{figure="recall_withheld"}
+          unless on (namespace, monitor, window) fleet:streameval_figures:sum{figure="all_recall_withheld"}
+
+      # A scrape that fails, as in a restart, is no sign of recovery. A replica without shards has nothing to judge.
+      - record: replica:streameval_drops_unjudged:info
+        expr: |
+          group by (namespace, job, instance, monitor, model, version, cause) (
+            streameval_drops_unjudged
+            or last_over_time(streameval_drops_unjudged[3m]) and on (job, instance) up == 0
+          )
+          unless on (namespace, job, instance, monitor) streameval_owned_shards == 0
+
+      - record: copy:streameval_drops_unjudged:info
+        expr: |
+          group by (namespace, monitor, copy, model, version) (
+            replica:streameval_drops_unjudged:info
+            * on (namespace, job, instance, monitor) group_left (copy) replica:streameval_copy:info
+          )
+
+      # Versions that a complete copy, reading on time, judges on every replica.
+      # A replica that cannot name what it leaves unjudged may be missing any version.
+      - record: fleet:streameval_drops_judged:info
+        expr: |
+          group by (namespace, monitor, model, version) (
+            streameval_recall_dropped * on (namespace, job, instance, monitor) group_left (copy) replica:streameval_copy:info
+            and on (namespace, monitor, copy) time() - (copy:streameval_read_until_timestamp_seconds:min > 0) <= 300
+            unless on (namespace, monitor, copy, model, version) copy:streameval_drops_unjudged:info
+            unless on (namespace, monitor, copy) copy:streameval_drops_unjudged:info{model="", version=""}
+          )
 
       # A shard's counters move with it, so these carry on from one owner to the next.
       - record: shard:streameval_events:max
@@ -315,6 +364,32 @@ groups:
 
   - name: streameval-daemon
     rules:
+      # The cause is no label, or a change of cause would restart the wait. This does not wait for
+      # streameval_ready, since a long refill is blindness too.
+      - alert: StreamevalBlind
+        expr: |
+          count by (namespace, monitor, model, version) (
+            group without (cause) (
+              replica:streameval_drops_unjudged:info
+              unless on (namespace, monitor, model, version) (
+                fleet:streameval_drops_judged:info or group by (namespace, monitor) (fleet:streameval_drops_judged:info)
+              )
+            )
+          )
+        for: 15m
+        keep_firing_for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The monitor {{ $labels.monitor }} cannot see drops
+          description: >-
+            Drops
+            {{- with $labels.model }} for model {{ . }}{{ end }}{{ with $labels.version }} in version {{ . }}{{ end }}
+            have gone unjudged for at least 15 minutes, now on {{ $value }} instance(s).
+            {{- range printf "group by (cause) (replica:streameval_drops_unjudged:info{namespace=%q,monitor=%q,model=%q,version=%q})"
+            $labels.namespace $labels.monitor $labels.model $labels.version | query | sortByLabel "cause" }} Cause: {{ .Labels.cause }}.{{ end }}
+          runbook: docs/alerts.md#streamevalblind
+
       # These counters step back to their checkpoint after a crash. increase() would take that for a reset
       # and count their whole past again; delta() does not.
       - alert: StreamevalEventsRejected
