@@ -1,13 +1,20 @@
-"""State saved by a released version opens whole. The files were written by `fill` and are never replaced."""
+"""State saved by a released version opens whole. tests/support/record_release.py writes the samples."""
 
 import gzip
+import json
 from pathlib import Path
 
 import pytest
 
-from streameval.state.checkpoint import FORMAT_VERSION
 from streameval.state.local import SqliteStore
-from tests.support.driver import Driver, label, prediction
+from tests.support import released_topic
+from tests.support.daemon import Daemon
+from tests.support.driver import NOW_MS, Driver, label, prediction
+from tests.support.fleet import group_config, settle
+from tests.support.released_files import SCENARIOS, figures
+
+RELEASES = sorted(Path(__file__).with_name("released").iterdir())
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 CONFIG = {
     "windows": ["1h", 20],
@@ -34,10 +41,77 @@ def finish(driver: Driver) -> list:
     return sorted((one for one in driver.scrape().samples if "monitor" in one.labels), key=str)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_saved_state_carries_on_as_if_never_stopped(version, tmp_path):
-    saved = Path(__file__).with_name(f"format_{version}.db.gz")
-    (tmp_path / "state.db").write_bytes(gzip.decompress(saved.read_bytes()))
-    resumed = Driver(**CONFIG).resume(SqliteStore(tmp_path / "state.db"))
+def unpacked(path: Path) -> bytes:
+    return gzip.decompress(path.read_bytes())
+
+
+def resumed_from(sample: Path, config: dict, directory: Path) -> Driver:
+    """A second call resumes from the same copy."""
+    if not (copy := directory / "state.db").exists():
+        copy.write_bytes(unpacked(sample))
+    return Driver(**config).resume(SqliteStore(copy))
+
+
+def assert_figures(driver: Driver, expected: dict) -> None:
+    found = figures(driver)
+    for name, values in expected.items():
+        assert found[name] == pytest.approx(values, rel=1e-12), name
+
+
+def test_a_saved_state_carries_on_as_if_never_stopped(tmp_path):
+    """This sample was written by `fill`."""
+    resumed = resumed_from(Path(__file__).with_name("format_1.db.gz"), CONFIG, tmp_path)
     assert resumed.join["pending"] == 20
     assert finish(resumed) == finish(fill(Driver(**CONFIG)))
+
+
+@each_release
+@pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_a_file_gives_the_figures_that_its_release_gave(release, name, saved_again, tmp_path):
+    scenario, expected = SCENARIOS[name], json.loads(unpacked(release / f"{name}.json.gz"))
+    driver = resumed_from(release / f"{name}.db.gz", scenario.config, tmp_path)
+    if saved_again:
+        assert driver.checkpoint()
+        driver = resumed_from(release / f"{name}.db.gz", scenario.config, tmp_path)
+    assert_figures(driver, expected["saved"])
+    scenario.after_loading(driver)
+    assert_figures(driver, expected["carried_on"])
+
+
+@each_release
+def test_a_drop_stands_and_waiting_predictions_pair(release, tmp_path):
+    """These numbers follow from the scenario, without running any release."""
+    scenario = SCENARIOS["defaulting_join"]
+    driver = resumed_from(release / "defaulting_join.db.gz", scenario.config, tmp_path)
+    metrics = driver.scrape()
+    assert metrics.value("recall_dropped") == 1
+    assert metrics.value("recall_since_drop") == pytest.approx(0.5)
+    assert metrics.value("recall_before_drop") == pytest.approx(0.9)
+    first_bad_pair_s = NOW_MS / 1000 + 32 * 60
+    assert first_bad_pair_s - 60 < metrics.value("recall_drop_start_timestamp_seconds") <= first_bad_pair_s
+    scenario.after_loading(driver)
+    assert driver.counts(window="1h") == (30 * 36 + 11 * 20, 41 * 2 + 1, 30 * 4 + 11 * 20, 41 * 18)
+
+
+@each_release
+def test_a_replica_carries_on_from_a_state_topic(release, real_broker, tmp_path):
+    config = group_config(real_broker, released_topic.MONITOR)
+    released_topic.create_inputs(real_broker)
+    for topic in (released_topic.PREDICTIONS, released_topic.LABELS):
+        for partition in range(released_topic.SHARDS):
+            real_broker.delete_records(topic, partition)  # so only the checkpoint knows them
+    dumped = json.loads(unpacked(release / "state_topic.json.gz"))
+    released_topic.replay(real_broker, config["kafka"]["group"], dumped)
+
+    with Daemon.with_config(tmp_path, config) as daemon:
+        settle([daemon], {"fraud": released_topic.SHARDS})
+        metrics = daemon.scrape()
+        assert (metrics.counts(), metrics.total("pending_predictions")) == ((10, 10, 20, 20), 60)
+        released_topic.produce_labels(real_broker, range(60, 120))
+        metrics = daemon.scrape_after(240, "fraud")
+    assert (metrics.counts(), metrics.value("recall")) == ((20, 20, 40, 40), pytest.approx(1 / 3))
+    lost = ("pending_predictions", "pending_labels", "gaps_total", "rejected_events_total")
+    assert [metrics.total(name) for name in lost] == [0, 0, 0, 0]
+    for topic in (released_topic.PREDICTIONS, released_topic.LABELS):
+        real_broker.delete_topic(topic)
