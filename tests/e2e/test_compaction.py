@@ -9,7 +9,12 @@ from tests.support.reading import Reading
 
 PAIRS = 30_000
 PADDING = {"padding": "x" * 600}  # so that each topic takes several fetches
-COMPACTED = {"cleanup.policy": "compact", "segment.ms": str(HOUR_MS), "min.cleanable.dirty.ratio": "0"}
+COMPACTED = {
+    "cleanup.policy": "compact",
+    "segment.ms": str(HOUR_MS),
+    "min.cleanable.dirty.ratio": "0",
+    "delete.retention.ms": "240000",  # the cleaner dates a batch with tombstones this far ahead
+}
 
 
 def test_a_refill_pairs_all_though_tombstones_have_redated_their_batches(real_broker, tmp_path):

@@ -15,7 +15,7 @@ def explain_broker(error: BrokerError, bootstrap: list[Address]) -> str:
     address = "{}:{}".format(*error.address)
     if refusal := _explain_tls(error) or _explain_sasl(error):
         return f"cannot connect to Kafka at {address}: {refusal}"
-    if getattr(error.cause, "errno", None) == errno.EMFILE:
+    if f"[Errno {errno.EMFILE}]" in str(error.cause):  # the library keeps only the text
         return f"cannot connect to Kafka at {address}: too many open files. Raise the limit (`ulimit -n`)"
     if error.address not in bootstrap:
         return (
