@@ -58,3 +58,17 @@ def test_a_few_stray_timestamps_are_no_progress(real_broker, strays, others):
     real_broker.produce(topic, [b"stray"] * strays, {"batch.num.messages": 1})
     real_broker.produce(topic, [Record(b"1", timestamp_ms=old_ms)] * others, {"linger.ms": 100})
     assert read_until_behind_an_open_transaction(real_broker, topic) == (old_ms if others else NEVER)
+
+
+def test_a_partition_that_has_leapt_ahead_is_not_fetched_again(real_broker):
+    def aged(minutes: int, count: int) -> list[Record]:  # about 400 make a fetch
+        return [Record(bytes(10_000), timestamp_ms=now_ms() - minutes * MINUTE_MS)] * count
+
+    leaping, steady, topics = real_broker.create_topic(), real_broker.create_topic(), []
+    real_broker.produce(leaping, aged(30, 300) + aged(10, 1200))
+    real_broker.produce(steady, aged(20, 1000))
+    with Reading(real_broker, leaping, steady, max_lead_ms=1000) as reader:
+        while not reader.caught_up:
+            topics += [item.topic for item in reader.poll()]
+    last_steady = max(place for place, topic in enumerate(topics) if topic == steady)
+    assert topics[:last_steady].count(leaping) == 2

@@ -89,10 +89,10 @@ class Reader:
             self._wire.wait(wake_at - time.monotonic())
         while self._answers:
             self._take_answer(*self._answers.pop())
-        if self._deliveries:
-            self._send_requests()
-            self._wire.flush()
-        yield from self._deliveries.hand_out()
+        prefetched = not self._deliveries or self._prefetch()
+        for item in self._deliveries.hand_out():
+            prefetched = prefetched or self._prefetch()
+            yield item
 
     def commit(self, group: str) -> None:
         offsets = {place: one.offset for place, one in self.partitions.all.items() if one.offset is not None}
@@ -103,6 +103,14 @@ class Reader:
         self._closed = True
         self._budget.close()
         self._wire.close()
+
+    def _prefetch(self) -> bool:
+        """Which partitions are too far ahead is known only once their records are unpacked."""
+        if self._max_lead_ms and any(one.unpacking for one in self.partitions.all.values()):
+            return False
+        self._send_requests()
+        self._wire.flush()
+        return True
 
     def _send_requests(self) -> float:
         """Returns when there will next be something to send."""
