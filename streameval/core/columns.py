@@ -1,6 +1,7 @@
 """Rows as named columns of equal length: the form in which events cross the core."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,14 @@ NEVER = -(1 << 62)  # a time before all others
 FOREVER = 1 << 62
 PARTITION_BITS = 15
 SLICE_PREFIX = "slice:"
+
+
+class Doubt(IntEnum):
+    """Why a joined pair may be wrong. It is counted all the same."""
+
+    CONTESTED = 1  # the same version predicted another class for the same id
+    LABEL_REJECTED = 2  # it took the default in place of a label that was rejected
+    LABEL_FORGOTTEN = 3  # it took the default, and was read after the labels of its time had been forgotten
 
 
 class Columns(dict[str, Array]):
@@ -29,6 +38,7 @@ class Columns(dict[str, Array]):
 
     score      float64; 0.0 for none, -0.0 for a score of zero, NaN for one that is unusable
     weight     float64
+    doubt      uint8; a `Doubt`, or 0 for none
     slice:...  uint16 code of the value; 0 for none
     """
 

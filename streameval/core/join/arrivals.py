@@ -6,31 +6,49 @@ from streameval.core.columns import Array
 from streameval.core.jit import inlined, kernel, prefetch
 from streameval.core.join.ledger import (
     AHEAD,
+    DOUBT_SHIFT,
     HOLD_SHIFT,
     LABEL,
     MATCHED,
+    OUTLIVES,
     SUPERSEDED,
+    append,
     bucket_of,
-    link,
+    class_of,
+    doubt_of,
     marks_of,
     newest_candidate,
     older,
 )
 from streameval.core.join.rules import (
+    CONTESTED,
     DELAY_EDGES_MS,
+    LABEL_FORGOTTEN,
+    LABEL_REJECTED,
     MAX_LABELS,
     MAX_PREDICTIONS,
+    NO_DEFAULT,
     emit,
     gather,
+    held_from,
     in_reach,
-    is_waiting,
+    is_pending,
     kept_until,
     pair_of,
     precedes,
 )
+from streameval.core.keys import OTHER
 
 REPEAT, OVER_LIMIT, CROWDED = 0, -1, -2  # what became of an event that has no row
 MOST_PER_EVENT = 2 * (MAX_PREDICTIONS + MAX_LABELS)  # pairs emitted, or rows patched
+OUTLIVING_SHARE = 32  # a label outlives its neighbours when it is kept a 32nd longer
+
+
+@inlined
+def _patch(state: Any, row: int, patched: Array) -> None:
+    if row < state["saved_end"]:
+        patched[state["patched"]] = row
+        state["patched"] += 1
 
 
 @inlined
@@ -38,9 +56,14 @@ def _mark(state: Any, rows: Array, row: int, marks: int, patched: Array) -> None
     entry = rows[row & len(rows) - 1]
     if entry["marks"] != marks:
         entry["marks"] = marks
-        if row < state["saved_end"]:
-            patched[state["patched"]] = row
-            state["patched"] += 1
+        _patch(state, row, patched)
+
+
+@inlined
+def _set_doubt(entry: Any, doubt: int) -> None:
+    """A contest stands, since no label ends it."""
+    if doubt_of(entry) != CONTESTED:
+        entry["value"] = class_of(entry) | doubt << DOUBT_SHIFT
 
 
 @inlined
@@ -55,15 +78,17 @@ def _note_match(
             bucket += delay_ms > edge
         delays[bucket] += 1
         state["delay_ms"] += delay_ms
+        state["lead_ms"] = max(state["lead_ms"], prediction["time"] - label["time"])
         state["labelled"] += 1
-        state["pending"] -= is_waiting(state, prediction)
+        state["pending"] -= is_pending(state, prediction)
         _mark(state, rows, prediction_row, marks_of(prediction) | MATCHED, patched)
     if not label["marks"] & MATCHED:
         state["matched_labels"] += 1
-        state["waiting_labels"] -= is_waiting(state, label)
+        state["waiting_labels"] -= is_pending(state, label)
     # The label must outlive the prediction, or a correction could not take their pair out.
     more_s = max(0, (kept_until(state, prediction) - kept_until(state, label) + 999) // 1000)
-    _mark(state, rows, label_row, marks_of(label) + (more_s << HOLD_SHIFT) | MATCHED, patched)
+    flags = MATCHED | OUTLIVES if 1000 * (more_s - 1) * OUTLIVING_SHARE > state["keep_ms"] else MATCHED
+    _mark(state, rows, label_row, marks_of(label) + (more_s << HOLD_SHIFT) | flags, patched)
 
 
 @inlined
@@ -72,12 +97,15 @@ def _stands(state: Any, prediction: Any) -> bool:
 
 
 @inlined
-def _append(state: Any, rows: Array, buckets: Array, event: Any) -> int:
-    row: int = state["end"]
-    rows[row & len(rows) - 1] = event
-    link(rows, buckets, row, state["first"])
-    state["end"] += 1
-    return row
+def _same_record(one: Any, other: Any) -> bool:
+    """As when Kafka still has an event that was also carried over from another checkpoint."""
+    same: bool = one["order"] == other["order"] and one["time"] == other["time"]
+    return same
+
+
+@inlined
+def _disagree(one: Any, other: Any) -> bool:
+    return class_of(one) != class_of(other) and max(class_of(one), class_of(other)) != OTHER
 
 
 @inlined
@@ -97,7 +125,15 @@ def _add_prediction(
         other = rows[found[n] & len(rows) - 1]
         same = other["model"] == event["model"] and abs(other["time"] - event["time"]) <= state["keep_ms"]
         if same and _stands(state, other):
+            if _same_record(event, other):
+                return REPEAT
             if not precedes(event, other):
+                state["repeats"] += 1
+                if _disagree(event, other) and doubt_of(other) != CONTESTED:
+                    emit(state, rows, found[n], pair_of(state, rows, other, found, labels), -1, emitted)
+                    _set_doubt(other, CONTESTED)
+                    _patch(state, found[n], patched)
+                    emit(state, rows, found[n], pair_of(state, rows, other, found, labels), 1, emitted)
                 return REPEAT
             rival_row = found[n]
     if predictions == MAX_PREDICTIONS or state["end"] - state["first"] >= state["limit"]:
@@ -105,23 +141,36 @@ def _add_prediction(
     was_labelled = was_over = False  # what a replaced repeat has been counted as is not counted again
     if rival_row:
         rival = rows[rival_row & len(rows) - 1]
-        was_labelled, was_over = rival["marks"] & MATCHED != 0, not is_waiting(state, rival)
+        was_labelled, was_over = rival["marks"] & MATCHED != 0, not is_pending(state, rival)
         emit(state, rows, rival_row, pair_of(state, rows, rival, found, labels), -1, emitted)
-        state["pending"] -= is_waiting(state, rival) and not rival["marks"] & MATCHED
+        state["pending"] -= is_pending(state, rival) and not rival["marks"] & MATCHED
         _mark(state, rows, rival_row, marks_of(rival) | SUPERSEDED, patched)
+        if was_over:  # so that it is not pending either
+            held_s = max(0, held_from(rival) - event["time"]) // 1000
+            event["marks"] = min(marks_of(event), held_s << HOLD_SHIFT)
+        if _disagree(event, rival) or doubt_of(rival) == CONTESTED:
+            _set_doubt(event, CONTESTED)
+    if state["default"] != NO_DEFAULT and event["time"] - state["lead_ms"] <= state["forgotten_label_ms"]:
+        _set_doubt(event, LABEL_FORGOTTEN)
 
-    row = _append(state, rows, buckets, event)
+    row = append(state, rows, buckets, event)
     entry = rows[row & len(rows) - 1]
+    state["repeats"] += rival_row != 0
     state["predictions"] += not rival_row
-    state["pending"] += is_waiting(state, event)
+    state["pending"] += is_pending(state, event)
     for n in range(labels):
-        if in_reach(state, rows[found[n] & len(rows) - 1], event):
-            if was_labelled and not entry["marks"] & MATCHED:
-                entry["marks"] = marks_of(entry) | MATCHED
-                state["pending"] -= is_waiting(state, event)
-            _note_match(state, rows, row, found[n], patched, delays)
-    emit(state, rows, row, pair_of(state, rows, event, found, labels), 1, emitted)
-    state["expired"] += not (was_over or is_waiting(state, event) or entry["marks"] & MATCHED != 0)
+        label = rows[found[n] & len(rows) - 1]
+        if not in_reach(state, label, event):
+            continue
+        if label["value"] == OTHER:
+            _set_doubt(entry, LABEL_REJECTED)
+            continue
+        if was_labelled and not entry["marks"] & MATCHED:
+            entry["marks"] = marks_of(entry) | MATCHED
+            state["pending"] -= is_pending(state, event)
+        _note_match(state, rows, row, found[n], patched, delays)
+    emit(state, rows, row, pair_of(state, rows, entry, found, labels), 1, emitted)
+    state["expired"] += not (was_over or is_pending(state, event) or entry["marks"] & MATCHED != 0)
     return row
 
 
@@ -136,27 +185,35 @@ def _add_label(
     patched: Array,
     delays: Array,
 ) -> int:
+    """A label of the class OTHER was rejected. It is in no counter, and only casts doubt on a default."""
     labels, predictions = gather(rows, buckets, state["first"], event, found)
+    for n in range(labels):
+        if _same_record(event, rows[found[n] & len(rows) - 1]):
+            return REPEAT
     if labels == MAX_LABELS:
         return CROWDED
     # At the limit, labels that can pair now are still taken: they are what the memory was spent for.
     if state["end"] - state["first"] >= state["limit"] * (2 if predictions else 1):
         return OVER_LIMIT
-    row = found[labels] = _append(state, rows, buckets, event)
-    state["labels"] += 1
-    state["waiting_labels"] += is_waiting(state, event)
+    row = found[labels] = append(state, rows, buckets, event)
+    sound = event["value"] != OTHER
+    state["labels"] += sound
+    state["waiting_labels"] += sound and is_pending(state, event)
     for n in range(MAX_LABELS, MAX_LABELS + predictions):
         prediction = rows[found[n] & len(rows) - 1]
         if in_reach(state, event, prediction) and _stands(state, prediction):
             before = pair_of(state, rows, prediction, found, labels)
+            if sound:
+                _note_match(state, rows, found[n], row, patched, delays)
+            else:
+                _set_doubt(prediction, LABEL_REJECTED)
+                _patch(state, found[n], patched)
             after = pair_of(state, rows, prediction, found, labels + 1)
             if after != before:
                 emit(state, rows, found[n], before, -1, emitted)
                 emit(state, rows, found[n], after, 1, emitted)
-            _note_match(state, rows, found[n], row, patched, delays)
-    state["unmatched_labels"] += (
-        not is_waiting(state, event) and not rows[row & len(rows) - 1]["marks"] & MATCHED
-    )
+    alone = sound and not rows[row & len(rows) - 1]["marks"] & MATCHED
+    state["unmatched_labels"] += alone and not is_pending(state, event)
     return row
 
 
@@ -170,7 +227,7 @@ def add_events(
     outcomes: Array,  # for each event: its row, REPEAT, OVER_LIMIT or CROWDED
     found: Array,  # room for the rows of one id
     emitted: Array,
-    patched: Array,  # saved rows whose marks changed
+    patched: Array,  # saved rows whose marks or doubt changed
     delays: Array,  # a count for each of DELAY_EDGES_MS, and one more
 ) -> int:
     """Returns the next event, once all are done or an output is nearly full."""

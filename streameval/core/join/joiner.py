@@ -8,13 +8,16 @@ import numpy as np
 from streameval.core.columns import NEVER, SLICE_PREFIX, Array, Columns
 from streameval.core.jit import kernel
 from streameval.core.join import arrivals, expiry, rules
-from streameval.core.join.ledger import HOLD_SHIFT, LABEL, ROW, Ledger
+from streameval.core.join.ledger import CLASS_MASK, DOUBT_SHIFT, HOLD_SHIFT, LABEL, MATCHED, ROW, Ledger
 
 OUTPUT_ROWS = 1 << 15
 COUNTERS = (
-    *("predictions", "labelled", "pending", "expired"),
+    *("predictions", "repeats", "labelled", "pending", "expired"),
     *("labels", "matched_labels", "waiting_labels", "unmatched_labels", "delay_ms"),
 )
+# Kept for each prediction that has a score, for a change of `threshold`. 0 where that is not known.
+DECIDED, BY_SCORE, BY_MODEL = "decided", 1, 2
+MAX_MOVED_ROWS = 1 << 15  # at a time, which the ring's margin has room for
 
 Sink = Callable[[Columns], None]
 
@@ -40,6 +43,7 @@ class Joiner:
             spec.limit,
         )
         state["first"], state["end"], state["saved_end"], state["settled_ms"] = 1, 1, 1, NEVER
+        state["forgotten_prediction_ms"] = state["forgotten_label_ms"] = NEVER
         self.delays = np.zeros(len(rules.DELAY_EDGES_MS) + 1, np.int64)
         self.patched: list[Array] = []  # rows before `saved_end` that changed
         self._earliest = np.zeros(len(self.ledger.rows) >> expiry.PAGE_BITS, np.int64)
@@ -80,18 +84,26 @@ class Joiner:
             self._deliver(emitted, sink)
         return outcomes
 
+    def too_late(self, labels: Columns, outcomes: Array) -> Array:
+        """Which of the labels just added found no prediction, when those of their time are forgotten."""
+        late: Array = (labels["time"] <= self.state["forgotten_prediction_ms"]) & (outcomes > 0)
+        late[late] = self.ledger.rows["marks"][outcomes[late] % len(self.ledger.rows)] & MATCHED == 0
+        return late
+
     @property
-    def _extras(self) -> list[str]:
+    def extras(self) -> list[str]:
         return [name for name in self.ledger.rings if name != "rows"]
 
     def _store_extras(self, predictions: Columns, stored: Array) -> None:
         ledger = self.ledger
         optional = [
-            name for name in predictions if name in ("score", "weight") or name.startswith(SLICE_PREFIX)
+            name
+            for name in predictions
+            if name in ("score", "weight", DECIDED) or name.startswith(SLICE_PREFIX)
         ]
         for name in optional:
             ledger.ring(name, predictions[name].dtype).write(ledger.end, predictions[name][stored])
-        for name in self._extras:
+        for name in self.extras:
             if name not in optional:
                 ledger.rings[name].write(ledger.end, np.zeros(stored.sum(), ledger.rings[name].array.dtype))
 
@@ -101,6 +113,8 @@ class Joiner:
             rows[name] = events[name]
         rows["model"] = events.get("model", LABEL)
         rows["value"] = events["predicted" if "model" in events else "actual"]
+        if "doubt" in events:
+            rows["value"] |= events["doubt"].astype(np.uint16) << DOUBT_SHIFT
         # An event that is written or read long after its own time is kept as long as a punctual one.
         late_ms = np.maximum(events["written"], self.state["settled_ms"]) - events["time"]
         rows["marks"] = (late_ms // 1000).clip(0, (1 << 29) - 1) << HOLD_SHIFT
@@ -119,8 +133,13 @@ class Joiner:
                 state, ledger.rows, ledger.buckets, self._earliest, self._found, emitted, since_ms
             )
             self._deliver(emitted, sink)
-        state["first"] = first = expiry.first_to_keep(state, ledger.rows)
-        ledger.forget_before(first)
+        while True:
+            expiry.forget_rows(state, ledger.rows, ledger.buckets, MAX_MOVED_ROWS)
+            expiry.note_waiting(state, ledger.rows, self._earliest, max(ledger.end, int(state["first"])))
+            moved, ledger.end = int(state["end"]) - ledger.end, int(state["end"])
+            ledger.forget_before(int(state["first"]))
+            if moved < MAX_MOVED_ROWS:
+                return
 
     def _fresh_output(self) -> Array:
         self.state["emitted"] = self.state["patched"] = 0
@@ -132,18 +151,31 @@ class Joiner:
             pairs = Columns(
                 zip(("sign", "model", "predicted", "actual", "time", "order"), columns, strict=True)
             )
-            sink(Columns(pairs | {name: self.ledger.rings[name].array[places] for name in self._extras}))
+            if pairs["actual"].max() > CLASS_MASK:
+                pairs["doubt"] = (pairs["actual"] >> DOUBT_SHIFT).astype(np.uint8)
+                pairs["actual"] &= CLASS_MASK
+            extras = {name: self.ledger.rings[name].array[places] for name in self.extras if name != DECIDED}
+            sink(Columns(pairs | extras))
 
     def reindex(self) -> None:
         """After saved rows and `state` have been put back."""
         self.ledger.reindex()
         expiry.note_waiting(self.state, self.ledger.rows, self._earliest, self.ledger.first)
 
+    def recount_pending(self) -> None:
+        """For rows that were saved when an event that came late was given up on at once."""
+        counted = expiry.count_pending(self.state, self.ledger.rows)
+        names = ("pending", "expired"), ("waiting_labels", "unmatched_labels")
+        for count, (pending, given_up) in zip(counted, names, strict=True):
+            self.state[given_up] -= count - self.state[pending]
+            self.state[pending] = count
+
     def codes_in_use(self, ring: str, field: str | None = None) -> set[int]:
         seen = np.zeros(1 << 16, np.bool_)
         for span in self.ledger.rings[ring].spans(self.ledger.first, self.ledger.end):
             _note_codes(span[field] if field else span, seen)
-        return set(np.flatnonzero(seen).tolist())
+        codes = np.flatnonzero(seen)
+        return set((codes & CLASS_MASK if field == "value" else codes).tolist())
 
 
 @kernel

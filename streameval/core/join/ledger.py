@@ -27,11 +27,14 @@ ROW = np.dtype(
         ("back", "u4"),
         ("marks", "u4"),  # flags, and above them how many seconds longer than usual to keep the row
         ("model", "u2"),  # LABEL for a label
-        ("value", "u2"),  # the class
+        ("value", "u2"),  # the class, OTHER if that was rejected; and above it a prediction's `Doubt`
     ]
 )
 LABEL = 0xFFFF
 MATCHED, SUPERSEDED, HOLD_SHIFT = 1, 2, 2
+OUTLIVES = SUPERSEDED  # on a label: it is kept much longer than the rows around it
+DOUBT_SHIFT = 14
+CLASS_MASK = (1 << DOUBT_SHIFT) - 1
 
 AHEAD = 16  # rows between asking for a cache line and using it
 ROW_MASK = (1 << 48) - 1  # above its row, a bucket has a 15-bit Bloom filter of the chain's ids
@@ -155,6 +158,18 @@ def marks_of(entry: Any) -> int:
 
 
 @inlined
+def class_of(entry: Any) -> int:
+    code: int = numba.int64(entry["value"]) & CLASS_MASK
+    return code
+
+
+@inlined
+def doubt_of(entry: Any) -> int:
+    doubt: int = numba.int64(entry["value"]) >> DOUBT_SHIFT
+    return doubt
+
+
+@inlined
 def older(rows: Array, row: int) -> int:
     back: int = rows[row & len(rows) - 1]["back"]
     return row - back if back else 0
@@ -167,6 +182,15 @@ def link(rows: Array, buckets: Array, row: int, first: int) -> None:
     head = buckets[bucket] if buckets[bucket] & ROW_MASK >= first else 0
     entry["back"] = row - (head & ROW_MASK) if head else 0
     buckets[bucket] = head & ~ROW_MASK | bloom_bits(entry["id"]) | row
+
+
+@inlined
+def append(state: Any, rows: Array, buckets: Array, event: Any) -> int:
+    row: int = state["end"]
+    rows[row & len(rows) - 1] = event
+    link(rows, buckets, row, state["first"])
+    state["end"] += 1
+    return row
 
 
 @kernel

@@ -9,11 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from streameval.core.columns import PARTITION_BITS, Array
+from streameval.core.columns import PARTITION_BITS, Array, Doubt
 from streameval.core.jit import inlined
-from streameval.core.join.ledger import HOLD_SHIFT, LABEL, marks_of, newest_candidate, older
+from streameval.core.join.ledger import (
+    DOUBT_SHIFT,
+    HOLD_SHIFT,
+    LABEL,
+    class_of,
+    doubt_of,
+    marks_of,
+    newest_candidate,
+    older,
+)
+from streameval.core.keys import OTHER
 
 NO_DEFAULT, AS_PREDICTED, NO_PAIR = -1, -2, -1
+CONTESTED, LABEL_REJECTED, LABEL_FORGOTTEN = map(int, Doubt)
 MAX_LABELS, MAX_PREDICTIONS = 256, 2048  # of one id: a constant id must not make work quadratic
 DELAY_EDGES_MS = tuple(1000 * s for s in (1, 10, 60, 600, 3600, 21_600, 86_400, 259_200, 604_800, 2_592_000))
 
@@ -24,7 +35,9 @@ STATE = np.dtype(
         for name in (
             *("wait_ms", "keep_ms", "default", "by_prediction", "limit", "first", "end", "saved_end"),
             "settled_ms",  # the wait is over for rows whose time plus `wait_ms` is before this
-            *("predictions", "labelled", "pending", "expired"),
+            *("forgotten_prediction_ms", "forgotten_label_ms"),  # the latest time of any that is gone
+            "lead_ms",  # the most by which a label has come before its prediction
+            *("predictions", "repeats", "labelled", "pending", "expired"),
             *("labels", "matched_labels", "waiting_labels", "unmatched_labels", "delay_ms"),
             *("emitted", "patched"),  # rows used in the output arrays
         )
@@ -51,8 +64,22 @@ def is_waiting(state: Any, entry: Any) -> bool:
 
 
 @inlined
+def held_from(entry: Any) -> int:
+    """Its own time, or for an event that came late the time when it came."""
+    time: int = entry["time"] + 1000 * (marks_of(entry) >> HOLD_SHIFT)
+    return time
+
+
+@inlined
+def is_pending(state: Any, entry: Any) -> bool:
+    """For the counters, which give an event that came late a whole wait to find its partner."""
+    pending: bool = held_from(entry) + state["wait_ms"] >= state["settled_ms"]
+    return pending
+
+
+@inlined
 def kept_until(state: Any, entry: Any) -> int:
-    time: int = entry["time"] + 1000 * (marks_of(entry) >> HOLD_SHIFT) + state["keep_ms"]
+    time: int = held_from(entry) + state["keep_ms"]
     return time
 
 
@@ -60,6 +87,11 @@ def kept_until(state: Any, entry: Any) -> int:
 def in_reach(state: Any, one: Any, other: Any) -> bool:
     near: bool = abs(one["time"] - other["time"]) <= state["wait_ms"]
     return near
+
+
+@inlined
+def answers(state: Any, label: Any, prediction: Any) -> bool:
+    return label["value"] != OTHER and in_reach(state, label, prediction)
 
 
 @inlined
@@ -86,13 +118,13 @@ def _standing_label(state: Any, rows: Array, prediction: Any, found: Array, labe
     mask, latest, contrary = len(rows) - 1, 0, 0
     for n in range(labels):
         label = rows[found[n] & mask]
-        if in_reach(state, label, prediction) and (not latest or precedes(rows[latest & mask], label)):
+        if answers(state, label, prediction) and (not latest or precedes(rows[latest & mask], label)):
             latest = found[n]
     if labels == 1 or not latest:
         return latest
     for n in range(labels):
         label = rows[found[n] & mask]
-        differs = label["value"] != rows[latest & mask]["value"] and in_reach(state, label, prediction)
+        differs = label["value"] != rows[latest & mask]["value"] and answers(state, label, prediction)
         if differs and (not contrary or precedes(rows[contrary & mask], label)):
             contrary = found[n]
     for n in range(labels):
@@ -106,19 +138,22 @@ def _standing_label(state: Any, rows: Array, prediction: Any, found: Array, labe
 
 @inlined
 def pair_of(state: Any, rows: Array, prediction: Any, found: Array, labels: int) -> tuple[int, int, int]:
-    """The actual class (or NO_PAIR), the time and the order of the prediction's pair."""
+    """Its actual class with any doubt above it (or NO_PAIR), its time and its order."""
     defaults = state["default"] != NO_DEFAULT
     if defaults and is_waiting(state, prediction):
         return NO_PAIR, 0, 0
     row = _standing_label(state, rows, prediction, found, labels)
     label = rows[row & len(rows) - 1]
+    # A sound label ends any doubt about the default.
+    doubt = doubt_of(prediction) << DOUBT_SHIFT if not row or doubt_of(prediction) == CONTESTED else 0
     if defaults:
-        assumed = prediction["value"] if state["default"] == AS_PREDICTED else state["default"]
-        return label["value"] if row else assumed, prediction["time"] + state["wait_ms"], prediction["order"]
+        assumed = class_of(prediction) if state["default"] == AS_PREDICTED else state["default"]
+        actual = class_of(label) if row else assumed
+        return actual | doubt, prediction["time"] + state["wait_ms"], prediction["order"]
     if not row:
         return NO_PAIR, 0, 0
     later = prediction if state["by_prediction"] or label["time"] < prediction["time"] else label
-    return label["value"], later["time"], later["order"]
+    return class_of(label) | doubt, later["time"], later["order"]
 
 
 @inlined
@@ -126,6 +161,6 @@ def emit(state: Any, rows: Array, row: int, pair: tuple[int, int, int], sign: in
     if pair[0] != NO_PAIR:
         at, entry = state["emitted"], rows[row & len(rows) - 1]
         emitted[PREDICTION_ROW, at], emitted[SIGN, at] = row & len(rows) - 1, sign
-        emitted[MODEL, at], emitted[PREDICTED, at] = entry["model"], entry["value"]
+        emitted[MODEL, at], emitted[PREDICTED, at] = entry["model"], class_of(entry)
         emitted[ACTUAL, at], emitted[TIME, at], emitted[ORDER, at] = pair
         state["emitted"] += 1

@@ -1,0 +1,79 @@
+"""
+Remembered events that a monitor takes over from its checkpoint under other settings.
+
+The monitor reads Kafka as it would without them. They join in as reading passes their time, so the join
+takes no more memory than usual, and an event that Kafka still has is there first and counts once.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from streameval.core.columns import FOREVER, NEVER, Columns
+from streameval.core.gaps import Gap
+from streameval.core.join.joiner import Joiner
+from streameval.core.join.ledger import CLASS_MASK, DOUBT_SHIFT, HOLD_SHIFT, LABEL, MATCHED, SUPERSEDED
+from streameval.core.reasons import Role
+
+CHUNK_ROWS = 1 << 16
+
+
+def remembered_events(joiner: Joiner) -> list[Columns]:
+    """Predictions and labels (whose model is LABEL) in the order that they were written, as chunks."""
+    ledger = joiner.ledger
+    numbers = np.arange(ledger.first, ledger.end) % len(ledger.rows)
+    marks = ledger.rows["marks"][numbers]
+    written = ledger.rows["time"][numbers] + 1000 * (marks >> HOLD_SHIFT).astype(np.int64)
+    order = np.argsort(written, kind="stable")
+    order = order[((marks & SUPERSEDED == 0) | (ledger.rows["model"][numbers] == LABEL))[order]]
+    chunks = []
+    for at in range(0, len(order), CHUNK_ROWS):
+        places = numbers[order[at : at + CHUNK_ROWS]]
+        rows = ledger.rows[places]
+        chunk = Columns({name: rows[name].copy() for name in ("id", "id_more", "time", "order", "model")})
+        chunk["value"], chunk["doubt"] = (
+            rows["value"] & CLASS_MASK,
+            (rows["value"] >> DOUBT_SHIFT).astype(np.uint8),
+        )
+        chunk["written"], chunk["matched"] = (
+            written[order[at : at + CHUNK_ROWS]],
+            rows["marks"] & MATCHED != 0,
+        )
+        chunks.append(Columns(chunk | {name: ledger.rings[name].array[places] for name in joiner.extras}))
+    return chunks
+
+
+@dataclass
+class Inheritance:
+    """Codes are those of the old checkpoint, since the monitor's own come and go."""
+
+    chunks: list[Columns]
+    models: list[tuple[str, str] | None]
+    classes: list[str | None]
+    slice_values: list[tuple[str, str] | None]  # the column and the value
+    complete_since_ms: list[int]  # for each role: from then on it has every event that it read
+    read_until_ms: int
+    offsets: list[list[Any]]  # as its source saved them: topic, partition, topic id, next offset, ...
+
+    def take_due(self, until_ms: int) -> Iterator[Columns]:
+        while self.chunks and self.chunks[0]["written"][0] <= until_ms:
+            count = int(np.searchsorted(self.chunks[0]["written"], until_ms, "right"))
+            due, rest = (self.chunks[0].take(rows) for rows in (slice(count), slice(count, None)))
+            self.chunks[:1] = [rest] if rest.size else []
+            yield due
+
+    def still_missing(self, role: Role, gap: Gap) -> list[Gap]:
+        """The parts of a gap in Kafka that it does not make up for."""
+        since_ms = self.complete_since_ms[role]
+        if since_ms == FOREVER:
+            return [gap]
+        parts = (
+            [gap._replace(end_ms=min(gap.end_ms, since_ms))] if max(NEVER, gap.start_ms) < since_ms else []
+        )
+        read = next((one[3] for one in self.offsets if one[:2] == [gap.topic, gap.partition]), 0)
+        if read < gap.next_offset or not gap.next_offset:
+            start_ms, records = max(gap.start_ms, self.read_until_ms), max(0, gap.next_offset - read) or None
+            parts.append(gap._replace(start_ms=start_ms, end_ms=max(start_ms, gap.end_ms), records=records))
+        return parts
