@@ -1,14 +1,19 @@
-"""Notices of set-ups in which no event is bad and yet nothing is counted."""
+"""Notices of why figures are missing, where no single event is to blame."""
 
 import time
+from collections import defaultdict
 
+from streameval.core.causes import Withheld
 from streameval.core.columns import NEVER
+from streameval.core.snapshot import Snapshot
 from streameval.durations import DAY_MS, describe_duration, duration_above
 from streameval.events.slices import POOLED
+from streameval.events.spelling import quoted
 from streameval.monitor import Monitor
 from streameval.notices import Notices
 
 MATCH_SECONDS = 20.0
+REPEAT_WITHHELD_SECONDS = 600.0
 ENOUGH_LABELS = 50  # to tell ids that have stopped matching from a few strays
 
 
@@ -17,6 +22,22 @@ class Diagnoses:
         self._notices = notices
         self._judged_at = time.monotonic()
         self._labels = self._matched = 0
+        self._withheld: set[Withheld] = set()
+
+    def check_withholding(self, snapshot: Snapshot) -> None:
+        places: dict[Withheld, list[tuple[int, str]]] = defaultdict(list)
+        for place, found in snapshot.withheld.items():
+            for one in found:
+                places[one].append(place)
+        for one, [(model, window), *others] in places.items():
+            name = " ".join(filter(None, snapshot.models.get(model, ())))
+            where = f"window {window}{name and f' of {quoted(name)}'}" + (
+                f" and {len(others)} more" * bool(others)
+            )
+            self._notices.warn(one, f"in {where}, {one.sentence}", REPEAT_WITHHELD_SECONDS)
+        for one in self._withheld - places.keys():
+            self._notices.resolved(one, f"figures are no longer withheld for {one.cause}")
+        self._withheld = set(places)
 
     def check_age(self, monitor: Monitor, newest_skipped_ms: int, now_ms: int) -> None:
         newest_ms = max(monitor.last_pair_ms, newest_skipped_ms)

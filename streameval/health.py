@@ -5,8 +5,8 @@ from itertools import accumulate
 from streameval.config import MonitorConfig
 from streameval.core.confusion import ratio
 from streameval.core.join.rules import DELAY_EDGES_MS
+from streameval.core.reasons import Reason
 from streameval.durations import SECOND_MS, parse_duration_ms
-from streameval.events.batch import Reason
 from streameval.shard import Shard
 from streameval.sources.kafka.partitions import GAP_CAUSES
 from streameval.sources.kafka.reader import Reader
@@ -54,6 +54,7 @@ def counting_health(shard: Shard) -> Health:
     delays = list(zip(edges, accumulate(joiner.delays.tolist()), strict=True))
     return health | {
         "predictions_total": counters["predictions"],
+        "repeated_predictions_total": counters["repeats"],
         "labelled_predictions_total": counters["labelled"],
         "labelled_ratio": ratio(counters["labelled"], counters["predictions"]),
         "pending_predictions": counters["pending"],

@@ -10,6 +10,7 @@ from streameval.notices import Notices
 from streameval.share import WHOLE, Share
 from streameval.state.checkpoint import Checkpoints
 from streameval.state.counts import Json
+from streameval.state.handover import UnusableError, find_handover
 from streameval.state.store import DamagedError, Store
 
 CHECKPOINT_SECONDS = 5.0
@@ -37,7 +38,22 @@ class Shard:
         self._checkpoints = Checkpoints(self.monitor, self.store)
 
     def load(self) -> Json | None:
-        """Where the source stood at the last checkpoint, if there is a sound one."""
+        """Where the source stood at this meaning's last checkpoint, if there is a sound one."""
+        source = self._load_own()
+        try:
+            handover = find_handover(self.store, self.monitor)
+        except UnusableError as error:
+            self._notices.warn("handover", str(error))
+            return source
+        if handover:
+            handover.pass_to(self.monitor)
+            if handover.loses:
+                self._notices.warn("handover", handover.describe())
+            else:
+                self._notices.info(handover.describe())
+        return source
+
+    def _load_own(self) -> Json | None:
         monitor = Monitor(self._config, self._share)
         checkpoints = Checkpoints(monitor, self.store)
         try:

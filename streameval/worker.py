@@ -5,10 +5,11 @@ import time
 
 from streameval.config import Config, MonitorConfig
 from streameval.core.columns import NEVER
+from streameval.core.reasons import Reason
 from streameval.diagnoses import Diagnoses
 from streameval.durations import SECOND_MS, now_ms
 from streameval.errors import RegistryAwayError
-from streameval.events.batch import RawBatch, Reason, Records
+from streameval.events.batch import RawBatch, Records
 from streameval.events.decoding import decoders
 from streameval.health import alert_settings, counting_health, reading_health
 from streameval.notices import Notices
@@ -44,7 +45,6 @@ class Worker:
         self._start_reading()
         if source:
             self._reader.partitions.restore(source)
-        self._gaps = self._reader.partitions.gaps.total()
         self._turned_at = self._chores_at = time.monotonic()
 
     def _start_reading(self) -> None:
@@ -59,7 +59,7 @@ class Worker:
             max_lead_ms,
             self._share,
         )
-        self._reading, self._problem, self._gaps = reading_health(self._reader), self._reader.problem, 0
+        self._reading, self._problem = reading_health(self._reader), self._reader.problem
 
     @property
     def healthy(self) -> bool:
@@ -78,6 +78,8 @@ class Worker:
             self._shard.store.close()
 
     def checkpoint(self) -> None:
+        with self._shard.lock:
+            self._note_missing()
         self._shard.checkpoint(self._reader.partitions.save())
 
     def _turn(self, stop: threading.Event) -> None:
@@ -114,6 +116,7 @@ class Worker:
 
     def _count(self, batch: RawBatch) -> None:
         with self._shard.lock:
+            self._note_missing()
             faults = self._shard.monitor.add(batch, now_ms())
         for fault in faults:
             row = fault.rows[0]
@@ -126,9 +129,10 @@ class Worker:
             self._notices.warn((fault.reason, batch.source, fault.field), message)
 
     def _skip(self, batch: Unreadable) -> None:
+        partition = self._reader.partitions.all.get((batch.topic, batch.partition))
+        time_ms = partition.read_until_ms if partition and partition.read_until_ms > NEVER else now_ms()
         with self._shard.lock:
-            self._shard.monitor.events += batch.count
-            self._shard.monitor.rejected[Reason.CORRUPT_BATCH] += batch.count
+            self._shard.monitor.skip(batch.topic, batch.count, time_ms, now_ms())
         rejection = Rejection(
             batch.topic, batch.partition, batch.offset, None, batch.cause, batch.count, now_ms()
         )
@@ -136,18 +140,21 @@ class Worker:
         place = f"topic {batch.topic} partition {batch.partition} offset {batch.offset}"
         self._notices.warn(Reason.CORRUPT_BATCH, f"skipped the record batch at {place}: {batch.cause}")
 
+    def _note_missing(self) -> None:
+        """What is gone or unread must be known before anything is counted in its place."""
+        monitor, partitions = self._shard.monitor, self._reader.partitions
+        for gap in partitions.take_gaps():
+            monitor.note_gap(gap)
+        monitor.counts.backlog.move_to(partitions.unread_since_ms)
+
     def _note_progress(self) -> None:
         monitor, partitions = self._shard.monitor, self._reader.partitions
         caught_up = not self.ready and self._reader.caught_up
         with self._shard.lock:
+            self._note_missing()
             monitor.advance(partitions.read_until_ms, now_ms())
-            if partitions.gaps.total() > self._gaps:
-                self._gaps, monitor.history_since_ms = partitions.gaps.total(), now_ms()
             if caught_up:
-                if self.config.labels and self.config.topic in partitions.trimmed:
-                    monitor.finish_refill_short_of_predictions(now_ms())
-                else:
-                    monitor.finish_refill(NEVER if partitions.skipped_old else now_ms())
+                monitor.finish_refill(NEVER if partitions.skipped_old else now_ms())
                 self.ready = True
         self._turned_at = time.monotonic()
         self._reading, self._problem = reading_health(self._reader), self._reader.problem
@@ -164,6 +171,8 @@ class Worker:
         if self.ready:
             self._diagnoses.check_age(monitor, self._reader.partitions.newest_skipped_ms, now_ms())
         self._diagnoses.check_slices(monitor)
+        if monitor.refilled:
+            self._diagnoses.check_withholding(self.status().snapshot)
         if monitor.joiner:
             self._diagnoses.check_matches(monitor, monitor.joiner.counters())
 

@@ -3,16 +3,19 @@ Count windows: the N newest pairs of each model, by time and then offset.
 
 Pairs wait unsorted until someone looks or enough have gathered. Sorting them in, or taking corrected
 ones out, rewrites only the chunks that they fall in, whatever N is and however many share a time.
+
+A window never holds a pair that is older than one it has let go. If corrections use up its spare rows, it
+holds fewer than N until new pairs come.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
-from streameval.core.columns import Array, Columns, runs
-from streameval.core.keys import OTHER, model_of
+from streameval.core.columns import NEVER, Array, Columns, runs
+from streameval.core.keys import OTHER
 from streameval.core.tally import Tally
 from streameval.core.tallying import Tallier
 
@@ -25,7 +28,8 @@ SIGN_BIT = np.int64(-1 << 63)
 class Newest:
     """The newest rows of one model: sorted, in immutable chunks, oldest first."""
 
-    def __init__(self, chunks: Sequence[Columns] = ()) -> None:
+    def __init__(self, chunks: Sequence[Columns] = (), let_go_ms: int = NEVER) -> None:
+        self.let_go_ms = let_go_ms  # the time of the newest row that was trimmed
         self.chunks = list(chunks)
         self.size = sum(chunk.size for chunk in chunks)
 
@@ -67,8 +71,13 @@ class Newest:
 
     def trim(self, size: int) -> list[Columns]:
         """Keep the newest `size` rows, and return the others."""
+        behind = 0
+        for chunk in takewhile(lambda chunk: chunk["time"][0] < self.let_go_ms, self.chunks):
+            behind += int(np.searchsorted(chunk["time"], self.let_go_ms))
+        size = min(size, self.size - behind)
         dropped = self.oldest(self.size - size)
         if dropped:
+            self.let_go_ms = max(self.let_go_ms, int(dropped[-1]["time"][-1]))
             rest = self.chunks[len(dropped) - 1].take(slice(dropped[-1].size, None))
             self.chunks[: len(dropped)] = [rest] if rest.size else []
             self.size = size
@@ -87,10 +96,9 @@ class CountWindow:
         self._waiting: list[Columns] = []
         self._waiting_rows = 0
 
-    def restore(self, pairs: dict[int, list[Columns]], rejected: dict[int, list[Columns]]) -> None:
-        self.pairs = {model: Newest(chunks) for model, chunks in pairs.items()}
-        self.rejected = {model: Newest(chunks) for model, chunks in rejected.items()}
-        self.held = self._tallier.tally([chunk for chunks in pairs.values() for chunk in chunks])
+    def restore(self, pairs: dict[int, Newest], rejected: dict[int, Newest]) -> None:
+        self.pairs, self.rejected = pairs, rejected
+        self.held = self._tallier.tally([chunk for newest in pairs.values() for chunk in newest.chunks])
 
     def add(self, pairs: Columns) -> None:
         self._waiting.append(pairs)
@@ -117,7 +125,8 @@ class CountWindow:
             places, newest = by_model[run], held.setdefault(model, Newest())
             coming, going = places[signs[places] > 0], places[signs[places] < 0]
             if len(coming):
-                added.append(rows.take(_newest_of(rows["time"], coming, self._capacity + len(going))))
+                # One more than fits, so that trimming sees the newest of those that do not.
+                added.append(rows.take(_newest_of(rows["time"], coming, self._capacity + len(going) + 1)))
                 newest.insert(added[-1])
             if len(going):
                 dropped += newest.remove(rows.take(going))
@@ -150,7 +159,7 @@ class CountWindow:
         for model in models:
             self.pairs.pop(model, None)
             self.rejected.pop(model, None)
-        self.held = self.held.where(~np.isin(model_of(self.held.keys), models))
+        self.held = self.held.without_models(models)
 
 
 def _newest_of(times: Array, places: Array, count: int) -> Array:

@@ -5,26 +5,31 @@ from collections.abc import Sequence
 import numpy as np
 
 from streameval.core import keys
+from streameval.core.backlog import Backlog
 from streameval.core.columns import FOREVER, NEVER, Array, Columns
 from streameval.core.count_window import CountWindow
 from streameval.core.history import History
 from streameval.core.jit import kernel
+from streameval.core.keys import Kind
+from streameval.core.losses import Losses
+from streameval.core.reasons import ACCEPTED, Intake
+from streameval.core.screening import Screen
 from streameval.core.stage import Stage
 from streameval.core.tally import Tally
-from streameval.core.tallying import Tallier
+from streameval.core.tallying import Tallier, add_intake
 from streameval.core.windows import TimeWindow, WindowSpec
 from streameval.durations import DAY_MS
 
 MAX_STAGED = 1 << 17
-NO_SPAN = FOREVER, NEVER
+INTAKE_MS = 90 * DAY_MS  # how far back a count window's rejections are known
+NO_SPAN = FOREVER, NEVER, 0
 
 
 class Counts:
-    def __init__(self, specs: Sequence[WindowSpec], tallier: Tallier, corrections: bool) -> None:
-        self.specs = specs
-        self.tallier = tallier
+    def __init__(self, specs: Sequence[WindowSpec], tallier: Tallier, losses: Losses) -> None:
+        self.specs, self.tallier, self.losses, self.joined = specs, tallier, losses, losses.joined
         self.by_time = {spec.length_ms: TimeWindow(spec.length_ms) for spec in specs if spec.length_ms}
-        self._corrections = corrections
+        self.intake = History(INTAKE_MS, (Kind.INTAKE,))
         self.by_count: dict[int, CountWindow] = {}
         for spec in specs:
             if spec.size:
@@ -32,18 +37,21 @@ class Counts:
         # Windows that left the config are kept up unseen for a day, so that a slip there loses nothing.
         self.retired_ms: dict[TimeWindow | CountWindow, int] = {}
         self.history = History(max(DAY_MS, *(spec.length_ms for spec in specs)))
-        self.spans_ms = np.full((keys.ALL_LABELS + 1, 2), NO_SPAN)  # each model's first and last pair
+        self.intake.length_ms = max(INTAKE_MS, self.history.length_ms)  # so that its edges serve both
+        self.screen = Screen(losses, self.intake, tallier.weighted)
+        self.backlog = Backlog(self.history.length_ms)
+        # For each model: the first time, the last time and the number of its pairs; and of its events.
+        self.spans_ms = np.full((keys.NO_MODEL + 1, 3), NO_SPAN)
+        self.traffic = self.spans_ms.copy()
         self.now_ms = NEVER
         self.read_until_ms = FOREVER  # a model is not idle while its pairs may lie unread
         self._stage = Stage()
 
     def add_count_window(self, size: int) -> CountWindow:
-        self.by_count[size] = CountWindow(size, self.tallier, self._corrections)
+        self.by_count[size] = CountWindow(size, self.tallier, self.joined)
+        if not self.joined:  # the pairs are the accepted events
+            self.intake.kinds = Kind.INTAKE, Kind.PAIRS if self.tallier.weighted else Kind.CONFUSION
         return self.by_count[size]
-
-    @property
-    def _timed(self) -> list[History | TimeWindow]:
-        return [self.history, *self.by_time.values()]
 
     @property
     def idle_ms(self) -> int:
@@ -56,27 +64,35 @@ class Counts:
         if not pairs.size:
             return
         _widen_spans(self.spans_ms, pairs["model"], pairs["time"])
-        edges = [np.array([NEVER]), *(window.edges(now_ms) for window in self.by_time.values())]
-        times, fine_times = (
-            _floored(pairs["time"], edges),
-            _floored(pairs["time"], [*edges, self.history.edges(now_ms)]),
-        )
+        if self.joined:
+            self.losses.add_joined(pairs)
+        if not self.losses.defaults:  # such pairs wait for every partition
+            self.backlog.add(pairs["time"])
+        times, fine_times = (_floored(pairs["time"], self._edges(fine)) for fine in (False, True))
         self.tallier.add(self._stage, times, fine_times, pairs)
         for window in self.by_count.values():
             window.add(pairs)
         if len(self._stage) > MAX_STAGED:
             self.flush()
 
-    def add_labels(self, times: Array, orders: Array, sound: Array, now_ms: int) -> None:
-        """Tally a join's labels, of which those that are not `sound` were rejected for their class."""
-        model, zeros = np.full(len(times), keys.ALL_LABELS), np.zeros(len(times), np.int64)
-        predicted = np.where(sound, 0, keys.OTHER)
-        rows = Columns(
-            time=times, order=orders, model=model, actual=zeros, predicted=predicted, sign=zeros + 1
-        )
-        if self.tallier.weighted:
-            rows["weight"] = np.ones(rows.size)
-        self.add(rows, now_ms)
+    def add_intake(self, intake: Intake, now_ms: int) -> None:
+        """Before the pairs of the same batch, which may have to be kept from the history."""
+        self._set_clock(now_ms)
+        _widen_spans(self.traffic, intake.models, intake.times)
+        self.losses.add_intake(intake)
+        if len((tallied := self.to_tally(intake)).times):
+            add_intake(self._stage, _floored(tallied.times, self._edges(fine=True)), tallied)
+        if len(self._stage) > MAX_STAGED:
+            self.flush()
+
+    def to_tally(self, intake: Intake) -> Intake:
+        """Without a join, the accepted events are tallied as pairs."""
+        return intake if self.joined else intake.where(intake.reasons != ACCEPTED)
+
+    def _edges(self, fine: bool) -> list[Array]:
+        """The times at which a window, or with `fine` also a history, tells pairs apart."""
+        timed: list[TimeWindow | History] = [*self.by_time.values(), *[self.intake] * fine]
+        return [np.array([NEVER]), *(one.edges(self.now_ms) for one in timed)]
 
     def _set_clock(self, now_ms: int) -> None:
         if now_ms < self.now_ms:
@@ -85,8 +101,11 @@ class Counts:
 
     def flush(self) -> None:
         arrivals = list(self._stage.drain())
-        for one in self._timed:
-            one.update(arrivals, self.now_ms)
+        for window in self.by_time.values():
+            window.update(arrivals, self.now_ms)
+        self.intake.update(arrivals, self.now_ms)
+        unbiased = self.screen.passed(arrivals, self.intake.edges(self.now_ms))
+        self.history.update(self.backlog.release(unbiased, self.now_ms), self.now_ms)
 
     def _bring_up_to(self, now_ms: int) -> None:
         self._set_clock(now_ms)
@@ -95,6 +114,7 @@ class Counts:
             window.settle()
         self._forget_idle_models()
         self._forget_retired_windows()
+        self.losses.expire(min(now_ms, self.read_until_ms), self.idle_ms)
 
     def totals(self, now_ms: int) -> dict[str, Tally]:
         self._bring_up_to(now_ms)
@@ -105,10 +125,19 @@ class Counts:
 
     def _forget_idle_models(self) -> None:
         since_ms = min(self.now_ms, self.read_until_ms) - self.idle_ms
-        idle = [model for model in self.models() if self.spans_ms[model, 1] < since_ms]
+        models = self.models()
+        last_ms = np.maximum(self.spans_ms[models, 1], self.traffic[models, 1]).tolist()
+        idle = [model for model, time_ms in zip(models, last_ms, strict=True) if time_ms < since_ms]
         if idle:
-            self.spans_ms[idle] = NO_SPAN
-            self.history.forget(idle)
+            self.spans_ms[idle] = self.traffic[idle] = NO_SPAN
+            for history in (self.history, self.backlog.held):
+                history.forget(idle)
+            # Their events stay part of the traffic that unreadable ones are a share of.
+            buckets = self.intake.buckets.items()
+            self.intake.buckets = {start: one.with_models_as(idle, keys.FORGOTTEN) for start, one in buckets}
+            self.losses.forget(idle)
+            for model in idle:
+                self.screen.keeping_out.pop(model, None)
             for window in self.by_count.values():
                 window.forget(idle)
 
@@ -123,26 +152,34 @@ class Counts:
 
     def coverage(self, history_since_ms: int) -> dict[str, float]:
         """For each time window, the share of its length for which no event is missing."""
-        return {
-            spec.name: min(1, max(0, (self.now_ms - max(history_since_ms, window.since_ms)) / spec.length_ms))
-            for spec in self.specs
-            if (window := self.by_time.get(spec.length_ms))
-        }
+        shares, missing = {}, sorted(self.losses.missing())
+        for spec in self.specs:
+            if window := self.by_time.get(spec.length_ms):
+                covered_ms, since_ms = 0, max(self.now_ms - spec.length_ms, history_since_ms, window.since_ms)
+                for start_ms, end_ms in [*missing, (FOREVER, FOREVER)]:
+                    covered_ms += max(0, min(start_ms, self.now_ms) - since_ms)
+                    since_ms = max(since_ms, end_ms)
+                shares[spec.name] = covered_ms / spec.length_ms
+        return shares
 
     def models(self) -> list[int]:
-        return list(np.flatnonzero(self.spans_ms[: keys.MAX_MODELS, 1] > NEVER).tolist())
+        known = (self.spans_ms[: keys.MAX_MODELS, 1] > NEVER) | (self.traffic[: keys.MAX_MODELS, 1] > NEVER)
+        return list(np.flatnonzero(known).tolist())
 
     def spans(self) -> dict[int, tuple[int, int]]:
-        return {
+        """Of the models that have pairs."""
+        spans = {
             model: (self.spans_ms.item(model, 0), self.spans_ms.item(model, 1)) for model in self.models()
         }
+        return {model: span for model, span in spans.items() if span[1] > NEVER}
 
     def codes_in_use(self, now_ms: int) -> tuple[set[int], set[int]]:
         """The classes and the slice values that any window or the history holds."""
         self._bring_up_to(now_ms)
         totals = [one.total for one in self.by_time.values()] + [one.held for one in self.by_count.values()]
-        held = np.concatenate([total.keys for total in (*totals, *self.history.buckets.values())])
-        cells = held[(keys.kind_of(held) == keys.Kind.CONFUSION) & (keys.model_of(held) != keys.ALL_LABELS)]
+        totals += [*self.history.buckets.values(), *self.backlog.held.buckets.values()]
+        held = np.concatenate([total.keys for total in totals])
+        cells = held[keys.kind_of(held) == Kind.CONFUSION]
         classes = np.union1d(keys.first_of(cells), keys.second_of(cells))
         return set(classes.tolist()), set(np.unique(keys.slice_of(held)).tolist())
 
@@ -164,6 +201,7 @@ def _widen_spans(spans_ms: Array, models: Array, times: Array) -> None:
             spans_ms[models[i], 0] = times[i]
         if times[i] > spans_ms[models[i], 1]:
             spans_ms[models[i], 1] = times[i]
+        spans_ms[models[i], 2] += 1
 
 
 @kernel

@@ -2,24 +2,23 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from streameval.core import keys
 from streameval.core.change_points import EVIDENCE, find_drop
-from streameval.core.columns import Array, runs
+from streameval.core.columns import FOREVER, Array, runs
 from streameval.core.confusion import Figures, design_effect
 from streameval.core.jit import kernel
-from streameval.core.results import Result
+from streameval.core.lineage import beginnings, fell_silent
 from streameval.core.snapshot import Snapshot
+from streameval.core.sums import plain_squares
 
 RATES = ("recall", "precision")
 TP, FN, FP = range(3)
 SQUARES = 3  # added to an outcome: the squares of its weights
-# A replaced version has had no pair for this long, and for this many of its usual gaps.
-RETIRED_MS, RETIRED_GAPS = 60_000, 20
 HEAD_START_MS = 60_000  # versions that run side by side started together, unless one was this much earlier
 
 
@@ -32,7 +31,7 @@ class Drop:
 
 @dataclass(frozen=True)
 class Watch:
-    """One class of one model version. `drops` has an entry for each of RATES."""
+    """One class of one model version. `drops` has an entry for each of RATES that has been judged."""
 
     model: str
     version: str
@@ -55,28 +54,31 @@ class _Course:
     outcomes: Array  # by TP, FN or FP (and their squares, with weights); class; bucket
 
 
-def watches(snapshot: Snapshot, results: Iterable[Result]) -> Iterator[Watch]:
-    """A model whose ratios are withheld in all its `results` is not judged."""
-    trusted = {(result.model, result.version) for result in results if not result.withheld}
-    starts, courses = list(snapshot.history), _courses(snapshot)
+def watches(snapshot: Snapshot, only: int | None = None) -> Iterator[Watch]:
+    """Of a version whose new pairs go unjudged, only the drops that stand are given."""
+    courses = {} if snapshot.refilling else _courses(snapshot)
+    began_ms = (
+        beginnings(snapshot) if len(courses) > 1 else {code: snapshot.spans_ms[code][0] for code in courses}
+    )
     # The more series there are, the more evidence each needs, so that false alarms do not add up.
     needed = EVIDENCE + math.log(max(1, sum(len(course.classes) for course in courses.values())))
     versions = defaultdict(list)
     for code in courses:
         versions[snapshot.models[code][0]].append(code)
-    lineages = {model: _Lineage(codes, courses, snapshot) for model, codes in versions.items()}
+    lineages = {model: _Lineage(codes, courses, began_ms, snapshot) for model, codes in versions.items()}
     for code, course in courses.items():
         model, version = snapshot.models[code]
-        if (model, version) not in trusted:
+        if only not in (None, code):
             continue
         found: dict[str, dict[int, Drop]] = {rate: {} for rate in RATES}
         if not lineages[model].replaced(code):
             inherited = lineages[model].inheritance(code)
             for rate, wrong in zip(RATES, (FN, FP), strict=True):
-                found[rate] = _drops(course, inherited, wrong, needed, starts)
+                found[rate] = _drops(course, inherited, wrong, needed, snapshot)
         for row, class_code in enumerate(course.classes.tolist()):
+            judged = [rate for rate in RATES if row in found[rate] or code not in snapshot.unjudged]
             yield Watch(
-                model, version, snapshot.classes[class_code], {rate: found[rate].get(row) for rate in RATES}
+                model, version, snapshot.classes[class_code], {rate: found[rate].get(row) for rate in judged}
             )
 
 
@@ -85,6 +87,7 @@ def _courses(snapshot: Snapshot) -> dict[int, _Course]:
     if not tallies:
         return {}
     cells, amounts = (np.concatenate([getattr(one, name) for one in tallies]) for name in ("keys", "amounts"))
+    cells, amounts = plain_squares(cells, amounts)
     buckets = np.repeat(np.arange(len(tallies)), [len(tally) for tally in tallies])
     models, actual, predicted = keys.model_of(cells), keys.first_of(cells), keys.second_of(cells)
     right = actual == predicted
@@ -106,10 +109,13 @@ def _courses(snapshot: Snapshot) -> dict[int, _Course]:
 class _Lineage:
     """The versions of one model."""
 
-    def __init__(self, codes: list[int], courses: dict[int, _Course], snapshot: Snapshot) -> None:
-        self._codes, self._courses, self._spans_ms = codes, courses, snapshot.spans_ms
+    def __init__(
+        self, codes: list[int], courses: dict[int, _Course], began_ms: dict[int, int], snapshot: Snapshot
+    ) -> None:
+        self._codes, self._courses = codes, courses
+        self._spans_ms = {code: (began_ms[code], snapshot.spans_ms[code][1]) for code in codes}
         self._starts = list(snapshot.history)
-        self._began_ms, self._ended_ms = np.array([snapshot.spans_ms[code] for code in codes]).T
+        self._began_ms, self._ended_ms = np.array(list(self._spans_ms.values())).T
         # For each version and bucket: its volume so far, and the last bucket so far in which it had any.
         volumes = np.array([courses[code].outcomes.sum(axis=(0, 1)) for code in codes])
         self._volumes = volumes.cumsum(axis=1)
@@ -120,18 +126,16 @@ class _Lineage:
     def replaced(self, code: int) -> bool:
         """Its pairs have stopped while another version's go on, so a rollback ends the page."""
         first_ms, last_ms = self._spans_ms[code]
-        silence_ms = int(self._ended_ms.max()) - last_ms
-        if silence_ms <= RETIRED_MS:
-            return False
         sums = self._courses[code].outcomes.sum(axis=(1, 2))
         total = sums[:SQUARES].sum()
         pairs = total**2 / (sums[SQUARES:].sum() or total or 1)
-        return bool(silence_ms * pairs > RETIRED_GAPS * (last_ms - max(first_ms, self._starts[0])))
+        return fell_silent(max(first_ms, self._starts[0]), last_ms, float(pairs), int(self._ended_ms.max()))
 
     def inheritance(self, code: int) -> Array:
         """The outcomes, for this version's classes, of the one that was serving when it began."""
         course, first_ms = self._courses[code], self._spans_ms[code][0]
-        first_bucket = int(course.outcomes.any(axis=(0, 1)).argmax())
+        ends_after = np.append(np.array(self._starts[1:]) > first_ms, True)
+        first_bucket = int((course.outcomes.any(axis=(0, 1)) & ends_after).argmax())
         # Once its beginning has left the history, the oldest bucket is no longer from before it.
         before = first_bucket + (self._starts[first_bucket] <= first_ms)
         succeeded = (self._began_ms < first_ms) & (self._ended_ms <= first_ms)
@@ -147,8 +151,9 @@ class _Lineage:
 
 
 def _drops(
-    course: _Course, inherited: Array, wrong: int, needed: float, starts: list[int]
+    course: _Course, inherited: Array, wrong: int, needed: float, snapshot: Snapshot
 ) -> dict[int, Drop]:
+    starts = list(snapshot.history)
     hits, trials = (np.zeros((len(course.classes), 1 + len(starts))) for _ in range(2))
     hits[:, 1:], trials[:, 1:] = course.outcomes[TP], course.outcomes[TP] + course.outcomes[wrong]
     old_hits, old_trials = inherited[TP].copy(), inherited[TP] + inherited[wrong]
@@ -158,15 +163,18 @@ def _drops(
         hits, trials, old_hits, old_trials = (one / effects for one in (hits, trials, old_hits, old_trials))
     began = np.empty(len(hits), np.int64)
     _find_drops(hits, trials, old_hits, old_trials, needed, began)
-    return {
-        row: Drop(
-            float(hits[row, :at].sum() / trials[row, :at].sum()),
-            float(hits[row, at:].sum() / trials[row, at:].sum()),
-            starts[at - 1],
+    drops = {}
+    for row in np.flatnonzero(began > 0).tolist():
+        at = int(began[row])
+        before, since = (
+            float(hits[row, part].sum() / trials[row, part].sum()) for part in (slice(at), slice(at, None))
         )
-        for row, at in enumerate(began.tolist())
-        if at > 0
-    }
+        # Labels that were lost where it began could be the whole of it. Twice, for the noise in both levels.
+        first_bucket = starts[at - 1], starts[at] if at < len(starts) else FOREVER
+        lost = sum(spell.lost for spell in snapshot.lost_labels if spell.share_within(*first_bucket))
+        if (before - since) * trials[row, at:].sum() > 2 * lost:
+            drops[row] = Drop(before, since, starts[at - 1])
+    return drops
 
 
 @kernel

@@ -15,11 +15,13 @@ import numpy as np
 from streameval.core import keys
 from streameval.core.columns import Array
 from streameval.core.jit import kernel
-from streameval.core.tally import Tally
+from streameval.core.keys import Kind
+from streameval.core.tally import KEY, Tally
 
 FINEST_MS = 1000
 EDGES_A_LEVEL = 8
 MAX_EDGES = 256
+CELLS = Kind.CONFUSION, Kind.SQUARES, Kind.HEAVY_SQUARES
 
 
 @kernel
@@ -37,8 +39,9 @@ def fill_edges(now_ms: int, length_ms: int, edges: Array) -> int:
 
 
 class History:
-    def __init__(self, length_ms: int) -> None:
-        self.length_ms = length_ms
+    def __init__(self, length_ms: int, kinds: tuple[Kind, ...] = CELLS) -> None:
+        self.length_ms, self.kinds = length_ms, kinds
+        self.departed = Tally()  # each model's pairs that are too old for a bucket, in one cell
         self.buckets: dict[int, Tally] = {}
 
     def edges(self, now_ms: int) -> Array:
@@ -46,21 +49,27 @@ class History:
         return edges[fill_edges(now_ms, self.length_ms, edges) :]
 
     def update(self, arrivals: Iterable[tuple[int, Tally]], now_ms: int) -> None:
-        timed = [*self.buckets.items(), *((time, _whole_models(tally)) for time, tally in arrivals)]
+        timed = [*self.buckets.items(), *((time, self._wanted(tally)) for time, tally in arrivals)]
         edges, merged = self.edges(now_ms), defaultdict(list)
         places = np.searchsorted(edges, [time for time, _ in timed], "right") - 1
         for place, (_, tally) in zip(places.tolist(), timed, strict=True):
             if place >= 0 and len(tally):
                 merged[int(edges[place])].append(tally)
+            elif len(tally):
+                self.departed = Tally.sum([self.departed, _in_one_cell(tally)])
         self.buckets = {start: Tally.sum(merged[start]) for start in sorted(merged)}
 
+    def _wanted(self, tally: Tally) -> Tally:
+        return tally.where(keys.of_kinds(tally.keys, *self.kinds) & (keys.slice_of(tally.keys) == 0))
+
     def forget(self, models: list[int]) -> None:
-        self.buckets = {
-            start: tally.where(~np.isin(keys.model_of(tally.keys), models))
-            for start, tally in self.buckets.items()
-        }
+        self.buckets = {start: tally.without_models(models) for start, tally in self.buckets.items()}
+        self.departed = self.departed.without_models(models)
 
 
-def _whole_models(tally: Tally) -> Tally:
-    confusion = (keys.kind_of(tally.keys) <= keys.Kind.SQUARES) & (keys.slice_of(tally.keys) == 0)
-    return tally.where(confusion & (keys.model_of(tally.keys) != keys.ALL_LABELS))
+def _in_one_cell(tally: Tally) -> Tally:
+    table = tally.table[
+        (keys.kind_of(tally.keys) == Kind.CONFUSION) & (keys.first_of(tally.keys) != keys.OTHER)
+    ]
+    table[:, KEY] = keys.model_of(table[:, KEY]) << keys.MODEL_SHIFT
+    return Tally.of(table)

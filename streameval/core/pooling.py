@@ -8,10 +8,13 @@ from typing import TypeVar
 import numpy as np
 
 from streameval.core import keys
+from streameval.core.causes import Cause, Withheld
 from streameval.core.columns import FOREVER, NEVER, Array
+from streameval.core.history import CELLS
 from streameval.core.keys import Kind
 from streameval.core.snapshot import Snapshot
 from streameval.core.tally import KEY, Tally
+from streameval.core.withholding import one_of_each_cause
 
 Name = TypeVar("Name")
 Place = TypeVar("Place", str, int)
@@ -32,20 +35,20 @@ def _translations(
 def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
     if len(snapshots) == 1:
         return snapshots[0]
-    models, model_codes = _translations([one.models for one in snapshots], keys.ALL_LABELS + 1)
+    models, model_codes = _translations([one.models for one in snapshots], keys.NO_MODEL + 1)
     classes, class_codes = _translations([one.classes for one in snapshots], keys.OTHER + 1)
     slices, slice_codes = _translations([one.slices for one in snapshots], keys.MAX_SLICE_CODES + 1, first=1)
     own_thresholds = [
         {code: value for value, code in one.thresholds.items() if code is not None} for one in snapshots
     ]
     thresholds, threshold_codes = _translations(own_thresholds, keys.OTHER + 1)
-    model_codes[:, keys.ALL_LABELS], class_codes[:, keys.OTHER], slice_codes[:, 0] = (
-        keys.ALL_LABELS,
+    model_codes[:, keys.NO_MODEL], class_codes[:, keys.OTHER], slice_codes[:, 0] = (
+        keys.NO_MODEL,
         keys.OTHER,
         0,
     )
     # Shards each keep to the limits, but together they could pass what a key has room for.
-    model_codes[:, : keys.ALL_LABELS][model_codes[:, : keys.ALL_LABELS] >= keys.MAX_MODELS] = -1
+    model_codes[:, : keys.NO_MODEL][model_codes[:, : keys.NO_MODEL] >= keys.MAX_MODELS] = -1
     class_codes[class_codes >= keys.MAX_CLASSES], slice_codes[slice_codes > keys.MAX_SLICE_CODES] = (
         keys.OTHER,
         -1,
@@ -56,7 +59,7 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
         kind, first, second = keys.kind_of(old), keys.first_of(old), keys.second_of(old)
         first = np.where(kind == Kind.THRESHOLDS, threshold_codes[shard, first], first)
         if not snapshots[0].binary:
-            named = (kind <= Kind.SQUARES) & (keys.model_of(old) != keys.ALL_LABELS)
+            named = keys.of_kinds(old, *CELLS, Kind.FAR_CELLS)
             first, second = (np.where(named, class_codes[shard, code], code) for code in (first, second))
         table[:, KEY] = (
             model_codes[shard, keys.model_of(old)] << keys.MODEL_SHIFT
@@ -79,9 +82,24 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
         for model, (first_ms, last_ms) in one.spans_ms.items():
             earliest, latest = spans_ms.get(codes.item(model), (FOREVER, NEVER))
             spans_ms[codes.item(model)] = min(earliest, first_ms), max(latest, last_ms)
+    models = {code: name for code, name in models.items() if code < keys.MAX_MODELS}
+
+    def meant(shard: int, model: int) -> Iterable[int]:
+        """A shard that knows no model speaks of all."""
+        return models if model == keys.NO_MODEL and models else [model_codes.item(shard, model)]
+
+    withheld: dict[tuple[int, str], list[Withheld]] = defaultdict(list)
+    unjudged: dict[int, set[Cause]] = defaultdict(set)
+    for shard, one in enumerate(snapshots):
+        for (model, window), found in one.withheld.items():
+            for code in models if one.refilling and models else meant(shard, model):
+                withheld[code, window] += found
+        for model, why in one.unjudged.items():
+            for code in meant(shard, model):
+                unjudged[code] |= set(why)
     return replace(
         snapshots[0],
-        models={code: name for code, name in models.items() if code < keys.MAX_MODELS},
+        models=models,
         classes=snapshots[0].classes if snapshots[0].binary else classes,
         slices=slices,
         thresholds=snapshots[0].thresholds | {value: code for code, value in thresholds.items()},
@@ -93,6 +111,10 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
         },
         history=dict(sorted(summed(one.history for one in snapshots).items())),
         spans_ms=spans_ms,
+        departed=summed({0: one.departed} for one in snapshots)[0],
+        withheld={place: one_of_each_cause(found) for place, found in withheld.items()},
+        unjudged={model: sorted(why) for model, why in unjudged.items()},
+        lost_labels=[spell for one in snapshots for spell in one.lost_labels],
         refilling=any(one.refilling for one in snapshots),
     )
 

@@ -1,18 +1,17 @@
 """From a snapshot of counts to every figure of each model and window."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
+from streameval.core.causes import RATIOS, SCORES
 from streameval.core.confusion import Confusion, Figures, Outcomes
 from streameval.core.curves import Curve
-from streameval.core.keys import ALL_LABELS, OTHER, POSITIVE, Kind
+from streameval.core.keys import NO_MODEL, POSITIVE, Kind
 from streameval.core.score_bins import PROBABILITY
 from streameval.core.snapshot import Snapshot
 from streameval.core.sums import Sums
-
-MAX_CONFUSION_CLASSES = 20
-MAX_REJECTED_SHARE = 0.05
-MAX_UNUSABLE_SHARE = 0.01
+from streameval.core.windows import MAX_MATRIX_CLASSES
 
 
 @dataclass
@@ -20,110 +19,124 @@ class SliceResult:
     """Figures are keyed by metric name, less `slice_`."""
 
     figures: Figures
-    classes: dict[str, Figures]
+    _confusion: Confusion
+    _snapshot: Snapshot
+
+    @property
+    def classes(self) -> dict[str, Figures]:
+        return _class_counts(self._confusion, self._snapshot)
 
 
-@dataclass
 class Result:
-    """One model version in one window. Figures are keyed by metric name."""
+    """
+    One model version in one window. Figures are keyed by metric name.
 
-    model: str
-    version: str
-    window: str
-    figures: Figures = field(default_factory=dict)
-    classes: dict[str, Figures] = field(default_factory=dict)
-    confusion: dict[tuple[str, str], float] = field(default_factory=dict)  # by actual and predicted
-    thresholds: dict[float, Outcomes] = field(default_factory=dict)
-    curve: Curve | None = None
-    slices: dict[tuple[str, str], SliceResult] = field(default_factory=dict)  # by slice and value
-    withheld: str | None = None  # why the ratios are missing
-    scores_withheld: str | None = None  # why the figures from scores are
+    Classes, cells and slices can be a million figures, so they are worked out when first asked for.
+    """
+
+    def __init__(self, snapshot: Snapshot, sums: Sums, code: int, window: str) -> None:
+        self._snapshot, self._sums, self._code = snapshot, sums, code
+        self.model, self.version = snapshot.models.get(code, ("", ""))
+        self.window = window
+        self.causes = snapshot.withheld.get((code, window), [])
+        # Why the ratios are missing, and why only the figures from scores are.
+        self.withheld = next((one.message for one in self.causes if set(one.figures) >= set(RATIOS)), None)
+        self.scores_withheld = next((one.message for one in self.causes if one.figures == (SCORES,)), None)
+        squares = sums.cells(code, Kind.SQUARES) if snapshot.weighted else None
+        self._confusion = Confusion(sums.margins(code), snapshot.binary, squares)
+        self.figures: Figures = {
+            "window_pairs": self._pairs(self._confusion),
+            "window_coverage": snapshot.coverage.get(window),
+        } | self._unless_withheld(self._confusion.figures())
+        self.thresholds: dict[float, Outcomes] = {}
+        self.curve: Curve | None = None
+        if snapshot.binary and not self.withheld and not self.scores_withheld:
+            self._add_scored()
+
+    def _pairs(self, confusion: Confusion, slice_code: int = 0) -> float:
+        return (
+            self._sums.total(self._code, Kind.PAIRS, slice_code)
+            if self._snapshot.weighted
+            else confusion.total
+        )
+
+    def _unless_withheld(self, figures: Figures) -> Figures:
+        return dict.fromkeys(figures) if self.withheld else figures
+
+    @cached_property
+    def classes(self) -> dict[str, Figures]:
+        snapshot, confusion = self._snapshot, self._confusion
+        classes = _class_counts(confusion, snapshot)
+        for code in () if snapshot.binary else confusion.classes:
+            ratios = confusion.classes[code].ratios() | confusion.intervals(code)
+            classes[snapshot.classes[code]] |= self._unless_withheld(prefixed("class", ratios))
+        return classes
+
+    @cached_property
+    def confusion(self) -> dict[tuple[str, str], float]:
+        """By actual and predicted class."""
+        codes, names = self._confusion.classes, self._snapshot.classes
+        if len(codes) > MAX_MATRIX_CLASSES or (cells := self._sums.matrix(self._code)) is None:
+            return {}
+        return {(names[one], names[other]): cells.get((one, other), 0) for one in codes for other in codes}
+
+    @cached_property
+    def slice_codes(self) -> list[int]:
+        """A slice that has left the config may still have counts."""
+        return [code for code in self._sums.slices(self._code) if code in self._snapshot.slices]
+
+    @cached_property
+    def slices(self) -> dict[tuple[str, str], SliceResult]:
+        """By slice and value."""
+        slices = {}
+        for code in self.slice_codes:
+            confusion = Confusion(self._sums.margins(self._code, code), self._snapshot.binary)
+            figures = {"window_pairs": self._pairs(confusion, code)} | self._unless_withheld(
+                confusion.headline()
+            )
+            slices[self._snapshot.slices[code]] = SliceResult(figures, confusion, self._snapshot)
+        return slices
+
+    def class_count(self, slice_code: int = 0) -> int:
+        """How many classes have counts, without working those out."""
+        return 1 if self._snapshot.binary else self._sums.class_count(self._code, slice_code)
+
+    def _add_scored(self) -> None:
+        snapshot, sums, model = self._snapshot, self._sums, self._code
+        if (scored := sums.total(model, Kind.BINS)) <= 0:
+            return
+        mean_weight = sums.total(model, Kind.SQUARES) / self._confusion.total if snapshot.weighted else 1
+        curve = self.curve = Curve(snapshot.bins, *sums.histogram(model), mean_weight)
+        self.thresholds = dict(
+            zip(snapshot.thresholds, curve.outcomes(list(snapshot.thresholds)), strict=True)
+        )
+        own_cells = sums.cells(model, Kind.THRESHOLDS)
+        for threshold, code in snapshot.thresholds.items():
+            if code is not None:
+                self.thresholds[threshold] = Outcomes(
+                    *(own_cells.get((code, cell), 0) for cell in (3, 1, 2, 0))
+                )
+        self.figures |= curve.ranking() | {"best_f1_threshold": curve.best_f1_threshold(self.thresholds)}
+        if (snapshot.bins.low, snapshot.bins.high) == PROBABILITY:
+            self.figures |= {
+                "brier_score": sums.total(model, Kind.BRIER) / scored,
+                "log_loss": sums.total(model, Kind.LOG_LOSS) / scored,
+                "calibration_error": curve.calibration_error(),
+            }
 
 
 def results(snapshot: Snapshot) -> Iterator[Result]:
     # Before any model is known, one without a name shows that the windows are empty.
-    models = sorted(snapshot.models.items(), key=lambda item: item[1]) or [(-1, ("", ""))]
+    codes = sorted(snapshot.models, key=snapshot.models.__getitem__) or [NO_MODEL]
     windows = {window: Sums(tally) for window, tally in snapshot.windows.items()}
-    for code, (model, version) in models:
+    for code in codes:
         for window, sums in windows.items():
-            result = Result(model, version, window, withheld=_withheld(snapshot, sums, code))
-            confusion = _add_counted(result, snapshot, sums, code)
-            _add_slices(result, snapshot, sums, code)
-            if snapshot.binary:
-                _add_scored(result, snapshot, sums, code, confusion)
-            yield result
-
-
-def _withheld(snapshot: Snapshot, sums: Sums, model: int) -> str | None:
-    if snapshot.refilling:
-        return "the window is still being refilled from Kafka"
-    for source in (model, ALL_LABELS):
-        if rejected := sums.total(source, Kind.REJECTED):
-            accepted = Confusion(sums.cells(source, Kind.CONFUSION), snapshot.binary).total
-            if rejected > MAX_REJECTED_SHARE * (accepted + rejected):
-                return "more than 5% of the window's events were rejected for their class, score or partition"
-    return None
-
-
-def _add_counted(result: Result, snapshot: Snapshot, sums: Sums, model: int) -> Confusion:
-    cells = sums.cells(model, Kind.CONFUSION)
-    confusion = Confusion(
-        cells, snapshot.binary, sums.cells(model, Kind.SQUARES) if snapshot.weighted else None
-    )
-    result.figures = {
-        "window_pairs": sums.total(model, Kind.PAIRS) if snapshot.weighted else confusion.total,
-        "window_coverage": snapshot.coverage.get(result.window),
-    }
-    result.figures |= _unless(result.withheld, confusion.figures())
-    result.classes = _class_counts(confusion, snapshot)
-    for code in () if snapshot.binary else confusion.classes:
-        ratios = confusion.classes[code].ratios() | confusion.intervals(code)
-        result.classes[snapshot.classes[code]] |= _unless(result.withheld, prefixed("class", ratios))
-    if len(confusion.classes) <= MAX_CONFUSION_CLASSES and not any(OTHER in cell for cell in cells):
-        result.confusion = {
-            (snapshot.classes[actual], snapshot.classes[predicted]): cells.get((actual, predicted), 0)
-            for actual in confusion.classes
-            for predicted in confusion.classes
-        }
-    return confusion
+            yield Result(snapshot, sums, code, window)
 
 
 def _class_counts(confusion: Confusion, snapshot: Snapshot) -> dict[str, Figures]:
     codes = [POSITIVE] if snapshot.binary else confusion.classes
     return {snapshot.classes[code]: confusion.classes[code].counts() for code in codes}
-
-
-def _add_slices(result: Result, snapshot: Snapshot, sums: Sums, model: int) -> None:
-    for code in sums.slices(model):
-        if code in snapshot.slices:  # not so for a slice that has left the config
-            confusion = Confusion(sums.cells(model, Kind.CONFUSION, code), snapshot.binary)
-            pairs = sums.total(model, Kind.PAIRS, code) if snapshot.weighted else confusion.total
-            figures = {"window_pairs": pairs} | _unless(result.withheld, confusion.headline())
-            result.slices[snapshot.slices[code]] = SliceResult(figures, _class_counts(confusion, snapshot))
-
-
-def _add_scored(result: Result, snapshot: Snapshot, sums: Sums, model: int, confusion: Confusion) -> None:
-    scored, unusable = sums.total(model, Kind.BINS), sums.total(model, Kind.UNUSABLE_SCORES)
-    if unusable > MAX_UNUSABLE_SHARE * (scored + unusable):
-        result.scores_withheld = "more than 1% of the window's scores were not numbers within `score_range`"
-    if not scored or result.withheld or result.scores_withheld:
-        return
-    mean_weight = sums.total(model, Kind.SQUARES) / confusion.total if snapshot.weighted else 1
-    curve = result.curve = Curve(snapshot.bins, *sums.histogram(model), mean_weight)
-    result.thresholds = dict(zip(snapshot.thresholds, curve.outcomes(list(snapshot.thresholds)), strict=True))
-    own_cells = sums.cells(model, Kind.THRESHOLDS)
-    for threshold, code in snapshot.thresholds.items():
-        if code is not None:
-            result.thresholds[threshold] = Outcomes(
-                *(own_cells.get((code, cell), 0) for cell in (3, 1, 2, 0))
-            )
-    result.figures |= curve.ranking() | {"best_f1_threshold": curve.best_f1_threshold(result.thresholds)}
-    if (snapshot.bins.low, snapshot.bins.high) == PROBABILITY:
-        result.figures |= {
-            "brier_score": sums.total(model, Kind.BRIER) / scored,
-            "log_loss": sums.total(model, Kind.LOG_LOSS) / scored,
-            "calibration_error": curve.calibration_error(),
-        }
 
 
 def threshold_name(threshold: float) -> str:
@@ -132,7 +145,3 @@ def threshold_name(threshold: float) -> str:
 
 def prefixed(prefix: str, figures: Figures) -> Figures:
     return {f"{prefix}_{name}": value for name, value in figures.items()}
-
-
-def _unless(withheld: str | None, figures: Figures) -> Figures:
-    return dict.fromkeys(figures) if withheld else figures

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+from streameval.core.causes import Cause, Withheld
 from streameval.core.score_bins import ScoreBins
+from streameval.core.spells import Spell
 from streameval.core.tally import Tally
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    now_ms: int
     binary: bool
     models: dict[int, tuple[str, str]]  # name and version, by code
     classes: dict[int, str]
@@ -20,4 +23,8 @@ class Snapshot:
     slice_coverage: dict[str, dict[str, float]]  # the same for each slice
     history: dict[int, Tally]  # by the start of each bucket, oldest first
     spans_ms: dict[int, tuple[int, int]]  # the times of each model's first and last pair
+    departed: Tally  # the pairs that have left the history
+    withheld: dict[tuple[int, str], list[Withheld]]  # by model and window
+    unjudged: dict[int, list[Cause]]  # by model: why its new pairs are kept from the history
+    lost_labels: list[Spell]  # that may have spoilt pairs in the history
     refilling: bool = False

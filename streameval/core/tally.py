@@ -56,6 +56,16 @@ class Tally:
     def where(self, keep: Array) -> "Tally":
         return self if keep.all() else Tally(self.table[keep])
 
+    def without_models(self, models: list[int]) -> "Tally":
+        return self.where(~np.isin(self.keys >> MODEL_SHIFT, models))
+
+    def with_models_as(self, models: list[int], other: int) -> "Tally":
+        if not (moved := np.isin(self.keys >> MODEL_SHIFT, models)).any():
+            return self
+        table = self.table.copy()
+        table[moved, KEY] = table[moved, KEY] & (1 << MODEL_SHIFT) - 1 | other << MODEL_SHIFT
+        return Tally.of(table)
+
     def of_models(self, *models: int) -> "Tally":
         spans = np.searchsorted(self.keys, [[one << MODEL_SHIFT, one + 1 << MODEL_SHIFT] for one in models])
         return Tally.sum(Tally(self.table[start:end]) for start, end in spans)

@@ -3,14 +3,26 @@
 import numpy as np
 
 from streameval.core.columns import SLICE_PREFIX, Array, Columns
-from streameval.core.keys import FIRST_SHIFT, KIND_SHIFT, MODEL_SHIFT, OTHER, SLICE_SHIFT, Kind
+from streameval.core.keys import (
+    DOUBTED_PAIRS,
+    DOUBTED_WEIGHT,
+    FIRST_SHIFT,
+    HEAVY_UNIT,
+    KIND_SHIFT,
+    MODEL_SHIFT,
+    OTHER,
+    SLICE_SHIFT,
+    Kind,
+)
+from streameval.core.reasons import Intake
 from streameval.core.score_bins import PROBABILITY, ScoreBins
 from streameval.core.stage import Stage
 from streameval.core.tally import Tally
 
-# A mistake between classes with lower codes gets its own cell. Others count only towards the totals of
-# their two classes, so that memory grows with the classes and not with their square.
-MATRIX_CLASSES = 32
+# A mistake between classes with lower codes gets its own cell. Others count towards the totals of their two
+# classes, so that memory grows with the classes and not with their square. Which codes are low is chance,
+# so mistakes among the commonest classes of a batch also get FAR_CELLS.
+MATRIX_CLASSES, COMMON_CLASSES = 32, 64
 EPSILON = float(np.finfo(np.float64).eps)  # where scikit-learn's log loss clips probabilities
 
 
@@ -21,8 +33,11 @@ class Tallier:
         # Thresholds that are no edge of a bin have cells of their own: by code, the value and since when.
         self.thresholds: dict[int, tuple[float, int]] = {}
 
-    def add(self, stage: Stage, times: Array, fine_times: Array, pairs: Columns) -> None:
-        """`times` are floored for the windows. `fine_times` suit the history too, which needs few sums."""
+    def add(self, stage: Stage, times: Array, fine_times: Array, pairs: Columns, exact: bool = False) -> None:
+        """
+        `times` are floored for the windows. `fine_times` suit the history too, which needs few sums.
+        With `exact`, what a pair adds does not depend on the others.
+        """
         signs = pairs["sign"] if "sign" in pairs else np.ones(pairs.size, np.int64)
         amounts = signs * pairs["weight"] if self.weighted else signs
         model = pairs["model"] << MODEL_SHIFT
@@ -34,11 +49,19 @@ class Tallier:
             model[rejected] = -1
 
         cells = _confusion_cells(pairs["actual"], pairs["predicted"])
-        for cell in cells:
-            squares = [amounts * pairs["weight"]] if self.weighted else []
-            stage.add(fine_times, model | cell, amounts, *squares)
         if self.weighted:
-            stage.add(times, _keys(model, Kind.PAIRS), signs)
+            _add_weighted(stage, fine_times, model, cells, signs, pairs["weight"])
+        else:
+            for cell in cells:
+                stage.add(fine_times, model | cell, amounts)
+        if len(cells) > 1:
+            stage.add(times, _keys(model, Kind.FAR_CELLS) | _far_cells(pairs, cells[1] >= 0, exact), amounts)
+        if "doubt" in pairs:
+            doubted = (
+                _keys(model, Kind.DOUBTED, pairs["doubt"] > 0) | pairs["doubt"].astype(int) << FIRST_SHIFT
+            )
+            stage.add(times, doubted | DOUBTED_PAIRS, signs)
+            stage.add(times, doubted | DOUBTED_WEIGHT, amounts)
         for codes in (column for name, column in pairs.items() if name.startswith(SLICE_PREFIX)):
             sliced = model | codes.astype(np.int64) << SLICE_SHIFT
             sliced = sliced if codes.all() else np.where(codes > 0, sliced, -1)
@@ -54,7 +77,8 @@ class Tallier:
         if not (usable := (scores.view(np.int64) != 0) & ~np.isnan(scores)).all():
             model, scores = np.where(usable, model, -1), np.where(usable, scores, self.bins.low)
         bins, offsets = self.bins.locate(scores)
-        stage.add(times, _keys(model, Kind.BINS) | bins << FIRST_SHIFT | actual, amounts, amounts * offsets)
+        cells = bins << FIRST_SHIFT | 2 * pairs["predicted"] + 2 + actual
+        stage.add(times, _keys(model, Kind.BINS) | cells, amounts, amounts * offsets)
         if (self.bins.low, self.bins.high) == PROBABILITY:
             miss = np.abs(actual - scores)
             loss = -np.log(np.abs(1 - actual - scores).clip(EPSILON, 1 - EPSILON))
@@ -69,8 +93,36 @@ class Tallier:
         stage, pairs = Stage(), Columns.concatenate(parts)
         if pairs.size:
             times = np.zeros(pairs.size, np.int64)
-            self.add(stage, times, times, pairs)
+            self.add(stage, times, times, pairs, exact=True)
         return Tally.sum(tally for _, tally in stage.drain())
+
+
+def add_intake(stage: Stage, times: Array, intake: Intake) -> None:
+    cells = intake.role.value << FIRST_SHIFT | intake.reasons.astype(np.int64)
+    stage.add(times, _keys(intake.models << MODEL_SHIFT, Kind.INTAKE) | cells, np.ones(len(times), np.int64))
+
+
+def _add_weighted(
+    stage: Stage, times: Array, model: Array, cells: list[Array], signs: Array, weights: Array
+) -> None:
+    amounts = signs * weights
+    squares, heavy = amounts * weights, weights * weights >= HEAVY_UNIT
+    for cell in cells:
+        stage.add(times, model | cell, amounts, np.where(heavy, 0, squares))
+        if heavy.any():
+            stage.add(times, _keys(model, Kind.HEAVY_SQUARES, heavy) | cell, squares / HEAVY_UNIT)
+    stage.add(times, _keys(model, Kind.PAIRS), signs)
+
+
+def _far_cells(pairs: Columns, apart: Array, exact: bool) -> Array:
+    actual, predicted = pairs["actual"], pairs["predicted"]
+    if not exact:
+        common = np.zeros(OTHER + 1, np.bool_)
+        common[
+            np.argsort(np.bincount(np.concatenate([actual[apart], predicted[apart]])))[-COMMON_CLASSES:]
+        ] = True
+        apart = apart & common[actual] & common[predicted]
+    return np.where(apart, actual << FIRST_SHIFT | predicted, -1)
 
 
 def _keys(model: Array, kind: Kind, wanted: Array | None = None) -> Array:

@@ -14,10 +14,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from streameval.core import keys
 from streameval.core.columns import NEVER, Array
 from streameval.core.tally import Tally
 
 STEPS = 60
+MAX_MATRIX_CLASSES = 20  # a larger confusion matrix is not given
 
 
 @dataclass(frozen=True)
@@ -55,5 +57,14 @@ class TimeWindow:
                 by_bucket[time - time % self.step_ms].append(tally)
         added = {start: Tally.sum(tallies) for start, tallies in by_bucket.items()}
         for start, tally in added.items():
-            self.buckets[start] = Tally.sum([self.buckets.get(start, Tally()), tally])
+            bucket = Tally.sum([self.buckets.get(start, Tally()), tally])
+            expired.append(_surplus_cells(bucket))
+            self.buckets[start] = Tally.sum([bucket], expired[-1:])
         self.total = Tally.sum([self.total, *added.values()], expired)
+
+
+def _surplus_cells(bucket: Tally) -> Tally:
+    """The FAR_CELLS of models that have too many classes for a matrix."""
+    far = bucket.where(keys.kind_of(bucket.keys) == keys.Kind.FAR_CELLS)
+    models = keys.model_of(far.keys)
+    return far.where(np.bincount(models)[models] > MAX_MATRIX_CLASSES**2)

@@ -45,8 +45,8 @@ class Screen:
         scored = list(results(status.snapshot))
         alarms = [
             f"ALERT: the recall of version {one.version} dropped from {drop.before:.2f} to {drop.since:.2f}."
-            for one in watches(status.snapshot, scored)
-            if (drop := one.drops["recall"])
+            for one in watches(status.snapshot)
+            if (drop := one.drops.get("recall"))
         ]
         if not self._daemon.ready:
             story = Text(status.problem or "Reading the history. The first start compiles for a few seconds.")

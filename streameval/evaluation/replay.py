@@ -15,7 +15,7 @@ from streameval.core import keys
 from streameval.core.columns import Array, Columns
 from streameval.core.drops import Drop, watches
 from streameval.core.history import FINEST_MS, History
-from streameval.core.results import Result
+from streameval.core.screening import Screen
 from streameval.core.snapshot import Snapshot
 from streameval.core.stage import Stage
 from streameval.core.tally import Tally
@@ -56,9 +56,6 @@ class Timeline:
 
     def add(self, pairs: Columns) -> None:
         pairs = Columns({name: pairs[name] for name in _COUNTED if name in pairs})
-        pairs = pairs.where(pairs["model"] != keys.ALL_LABELS)
-        if not pairs.size:
-            return
         self._starts = _distinct(np.concatenate([self._starts, self._floored(pairs["time"])]))
         self._coarsen(MAX_STEPS)
         times = self._floored(pairs["time"])
@@ -83,16 +80,15 @@ class Timeline:
                 merged[time - time % self._step_ms].append(tally)
         return [(start, Tally.sum(tallies)) for start, tallies in merged.items()]
 
-    def replay(self, final: Snapshot, whole: list[Result], history_ms: int, end_ms: int) -> Replay:
-        """Models whose ratios are withheld in `whole` are not judged."""
+    def replay(self, final: Snapshot, screen: Screen, history_ms: int, end_ms: int) -> Replay:
         alerts: list[Alert] = []
         firing: dict[tuple[str, str, str, str], Alert] = {}
         checks = 0
-        for now_ms, snapshot in self._moments(final, History(history_ms), end_ms):
+        for now_ms, snapshot in self._moments(final, screen, History(history_ms), end_ms):
             checks += 1
             flagged = {
                 (watch.model, watch.version, watch.class_name, rate): drop
-                for watch in watches(snapshot, whole)
+                for watch in watches(snapshot)
                 for rate, drop in watch.drops.items()
                 if drop
             }
@@ -103,8 +99,11 @@ class Timeline:
                 alerts.append(firing[series])
         return Replay(alerts, checks, self._step_ms, history_ms)
 
-    def _moments(self, final: Snapshot, history: History, end_ms: int) -> Iterator[tuple[int, Snapshot]]:
+    def _moments(
+        self, final: Snapshot, screen: Screen, history: History, end_ms: int
+    ) -> Iterator[tuple[int, Snapshot]]:
         steps = self._drain()
+        steps = screen.passed(steps, np.array([start + self._step_ms for start, _ in steps], np.int64))
         cells = max(1, len(Tally.sum(tally for _, tally in steps)))
         checks = min(MAX_CHECKS, max(MIN_STEPS, MAX_CHECKED_CELLS // cells))
         stride = len(steps) // checks + 1
@@ -116,7 +115,16 @@ class Timeline:
                     spans_ms[model] = spans_ms.get(model, (start, start))[0], start
             now_ms = min(end_ms, arrivals[-1][0] + self._step_ms - 1)
             history.update(arrivals, now_ms)
-            yield now_ms, replace(final, history=history.buckets, spans_ms=spans_ms)
+            yield (
+                now_ms,
+                replace(
+                    final,
+                    now_ms=now_ms,
+                    history=history.buckets,
+                    departed=history.departed,
+                    spans_ms=spans_ms,
+                ),
+            )
 
 
 def _distinct(values: Array) -> Array:

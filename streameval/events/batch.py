@@ -1,33 +1,13 @@
 """What a source hands to a format, and what a format hands to the normaliser."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Literal
 
 from streameval.core.columns import Array
+from streameval.core.reasons import Reason
 from streameval.events.cells import Cells
 
 SLACK_BYTES = 160  # spare bytes after the last payload let kernels read it in whole vectors too
-
-
-class Reason(StrEnum):
-    """Why an event was rejected: the values of the `reason` label."""
-
-    MALFORMED = "malformed"
-    CORRUPT_BATCH = "corrupt_batch"
-    MISSING_LABEL = "missing_label"
-    MISSING_PREDICTION = "missing_prediction"
-    MISSING_ID = "missing_id"
-    UNKNOWN_CLASS = "unknown_class"
-    BAD_SCORE = "bad_score"
-    BAD_WEIGHT = "bad_weight"
-    BAD_MODEL = "bad_model"
-    BAD_TIMESTAMP = "bad_timestamp"
-    FUTURE_TIMESTAMP = "future_timestamp"
-    WRONG_PARTITION = "wrong_partition"
-    CLASS_LIMIT = "class_limit"
-    MODEL_LIMIT = "model_limit"
-    ID_LIMIT = "id_limit"
 
 
 @dataclass(frozen=True)

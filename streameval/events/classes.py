@@ -20,6 +20,8 @@ ABSENT, UNKNOWN, OVER_LIMIT = -1, -2, -3
 
 _FLAGS = ("0", "1", "-1")
 _SAMPLE_ROWS = 1000
+OUTVOTE = 3  # how many times as common another class must be to replace a learnt negative one
+_SETTLED_LEAD = 1 << 21  # from here on a learnt negative class is no longer put to the vote
 
 
 class ClassCoder:
@@ -29,6 +31,7 @@ class ClassCoder:
         self._config = config
         self._vocabulary = vocabulary
         self.memo = Memo()
+        self.negative_lead = 0  # how many more unknown values it would take to replace it
         if config.binary:
             self._negatives = config.negative or self._implied_negatives()
             declared = dict.fromkeys(self._negatives, NEGATIVE) | dict.fromkeys(config.positive, POSITIVE)
@@ -63,6 +66,10 @@ class ClassCoder:
             return POSITIVE if self._config.is_positive(name) else NEGATIVE
         return self._code(name)
 
+    def code_of_remembered(self, name: str, old_code: int) -> int:
+        """For a class that was coded under other settings, with the same positive class."""
+        return old_code if self._config.binary else self._code(name)
+
     def _key(self, name: str) -> str:
         return name.casefold() if self._fold_case else name
 
@@ -81,20 +88,34 @@ class ClassCoder:
         code = self._vocabulary.code(name)
         return OVER_LIMIT if code is None else code
 
-    def learn_negative(self, columns: Sequence[Cells], wanted: Array) -> None:
-        """Take the commonest other class of the first batch with one, so that no stray value wins."""
-        if not self._config.binary or self._negatives or len(self._vocabulary):
-            return
-        names = Counter(
-            class_name(cells.value(row))
-            for cells in columns
-            for row in np.flatnonzero(self.codes(cells, wanted) == UNKNOWN)[:_SAMPLE_ROWS].tolist()
-        )
-        for name, _ in names.most_common():
-            if name and self._could_be_negative(name):
-                self._vocabulary.code(name)
+    def learn_negative(self, columns: Sequence[Cells], wanted: Array) -> int:
+        """
+        The commonest other class is the negative one, so a stray that came first gives way to real traffic.
+
+        Returns how many events are now known to have been counted under such a stray.
+        """
+        if not self._config.binary or self._negatives or self.negative_lead >= _SETTLED_LEAD:
+            return 0
+        codes = [self.codes(cells, wanted) for cells in columns]
+        earlier = self.negative_lead
+        support = earlier + OUTVOTE * sum(np.count_nonzero((one == NEGATIVE) & wanted) for one in codes)
+        unknown = [np.flatnonzero(one == UNKNOWN) for one in codes]
+        self.negative_lead = max(0, int(support) - sum(map(len, unknown)))
+        if self.negative_lead:
+            return 0
+        votes: Counter[str] = Counter()
+        for cells, rows in zip(columns, unknown, strict=True):
+            stride = 1 + len(rows) // _SAMPLE_ROWS
+            for row in rows[::stride].tolist():
+                if (name := class_name(cells.value(row))) and self._could_be_negative(name):
+                    votes[name] += stride
+        for name, count in votes.most_common(1):
+            if count > support:
+                self._vocabulary.restore([name])
                 self.memo.clear()
-                return
+                self.negative_lead = OUTVOTE * count
+                return earlier // OUTVOTE // len(columns)
+        return 0
 
     def _could_be_negative(self, name: str) -> bool:
         """Beside `spam`, 0 or 1 is another vocabulary and a fraction is a score. Neither is `not spam`."""

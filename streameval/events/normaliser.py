@@ -7,9 +7,10 @@ import numpy as np
 
 from streameval.config import MonitorConfig
 from streameval.core.columns import Array, Columns
-from streameval.core.keys import OTHER
+from streameval.core.keys import NO_MODEL, OTHER
+from streameval.core.reasons import ACCEPTED, Intake, Reason, Role
 from streameval.core.vocabulary import Vocabulary
-from streameval.events.batch import Fault, RawBatch, Reason, Side
+from streameval.events.batch import Fault, RawBatch, Side
 from streameval.events.classes import ABSENT, OVER_LIMIT, UNKNOWN, ClassCoder
 from streameval.events.ids import id_hashes, indexed_ids
 from streameval.events.paths import has_star
@@ -20,6 +21,8 @@ from streameval.events.selection import Selector
 from streameval.events.sieve import Sieve
 from streameval.share import WHOLE, Share
 
+_GOLDEN_RATIO = 0x9E3779B9  # as a 32-bit fraction
+
 
 @dataclass
 class Normalised:
@@ -29,6 +32,9 @@ class Normalised:
     predictions: Columns | None = None  # these two have the column `row`: their place in the batch
     labels: Columns | None = None
     faults: list[Fault] = field(default_factory=list)
+    # With a row for each of the batch's, and which of those were meant for that side.
+    intakes: dict[Role, tuple[Intake, Array]] = field(default_factory=dict)
+    strays: int = 0  # earlier events whose class has turned out not to be the negative one
 
 
 class Normaliser:
@@ -75,7 +81,7 @@ class Normaliser:
         sieve = self._selector.select(batch)
         pairs = self._selector.place_in_time(batch, sieve, now_ms)
         del pairs["written"]
-        self.classes.learn_negative(
+        strays = self.classes.learn_negative(
             [batch.cells[self._fields.label], batch.cells[self._fields.prediction]], sieve.good
         )
         pairs["actual"] = self._actual(batch, sieve)
@@ -85,26 +91,45 @@ class Normaliser:
         self.predictions.reject_off_scale(pairs["predicted"], sieve)
         self._reject_classes(pairs["predicted"], batch, self._fields.prediction, sieve)
         pairs["predicted"][~sieve.good] = OTHER
-        return Normalised(pairs=pairs.where(counted), faults=sieve.faults)
+        # Where events hold both sides, most may never get a label.
+        sieve.reasons[sieve.reasons == Reason.MISSING_LABEL.code] = ACCEPTED
+        intakes = self._intakes(Role.PREDICTION, batch, pairs, counted, sieve)
+        return Normalised(pairs=pairs.where(counted), faults=sieve.faults, intakes=intakes, strays=strays)
 
     def _predictions(self, batch: RawBatch, sieve: Sieve, now_ms: int) -> Normalised:
         events = self._selector.place_in_time(batch, sieve, now_ms)
         events.update(self._ids(batch, self._fields.id, "predictions", sieve))
-        self.classes.learn_negative([batch.cells[self._fields.prediction]], sieve.good)
+        strays = self.classes.learn_negative([batch.cells[self._fields.prediction]], sieve.good)
         events.update(self.predictions.columns(batch, sieve))
         counted = sieve.good.copy()
         self.predictions.reject_off_scale(events["predicted"], sieve)
         self._reject_classes(events["predicted"], batch, self._fields.prediction, sieve)
-        return Normalised(predictions=events.where(counted), faults=sieve.faults)
+        intakes = self._intakes(Role.PREDICTION, batch, events, counted, sieve)
+        return Normalised(
+            predictions=events.where(counted), faults=sieve.faults, intakes=intakes, strays=strays
+        )
 
     def _labels(self, batch: RawBatch, sieve: Sieve, now_ms: int) -> Normalised:
         events = self._label_selector.place_in_time(batch, sieve, now_ms)
         events.update(self._ids(batch, self._label_fields.id, "labels", sieve))
-        self.classes.learn_negative([batch.cells[self._label_fields.label]], sieve.good)
-        events["actual"] = self._actual(batch, sieve)
+        strays = self.classes.learn_negative([batch.cells[self._label_fields.label]], sieve.good)
         counted = sieve.good.copy()
+        events["actual"] = self._actual(batch, sieve)
         self._reject_classes(events["actual"], batch, self._label_fields.label, sieve)
-        return Normalised(labels=events.where(counted), faults=sieve.faults)
+        intakes = self._intakes(Role.LABEL, batch, events, counted, sieve)
+        return Normalised(labels=events.where(counted), faults=sieve.faults, intakes=intakes, strays=strays)
+
+    def _intakes(
+        self, role: Role, batch: RawBatch, events: Columns, counted: Array, sieve: Sieve
+    ) -> dict[Role, tuple[Intake, Array]]:
+        """Only the `counted` rows have had their model read."""
+        rejected = sieve.reasons != ACCEPTED
+        models = events["model"] if role is Role.PREDICTION else np.full(len(batch), NO_MODEL)
+        if role is Role.PREDICTION and sieve.faults:
+            models = np.where(
+                counted, models, self.predictions.models_of_rejected(batch, rejected & ~counted)
+            )
+        return {role: (Intake(role, events["time"], models, sieve.reasons), sieve.good | rejected)}
 
     def _both_sides(self, batch: RawBatch, now_ms: int) -> Normalised:
         """On a shared topic, a side without `where` takes the events that have its field."""
@@ -120,9 +145,12 @@ class Normaliser:
         both, labels = self._predictions(batch, predicting, now_ms), self._labels(batch, labelling, now_ms)
         rejected = np.concatenate([np.zeros(0, np.int64), *(fault.rows for fault in both.faults)])
         further = [replace(fault, rows=np.setdiff1d(fault.rows, rejected)) for fault in labels.faults]
-        return replace(
-            both, labels=labels.labels, faults=both.faults + [one for one in further if len(one.rows)]
-        )
+        # What neither side can read may be a label, which matters only if a default stands in for it.
+        if self._config.labels and self._config.labels.default is None:
+            labels.intakes[Role.LABEL][1][rejected] &= labelling.good[rejected]
+        faults = both.faults + [one for one in further if len(one.rows)]
+        intakes, strays = both.intakes | labels.intakes, both.strays + labels.strays
+        return replace(both, labels=labels.labels, faults=faults, intakes=intakes, strays=strays)
 
     def _ids(self, batch: RawBatch, path: str, side: Side, sieve: Sieve) -> Columns:
         cells = batch.cells[path]
@@ -137,7 +165,10 @@ class Normaliser:
             misplaced = placement.misplaced(batch.cells[path], sieve.good)
             sieve.reject(misplaced, Reason.WRONG_PARTITION, path, placement.explain())
         if self._config.labels and self._config.labels.sample < 1:
-            sieve.keep(more < self._config.labels.sample * (1 << 32))
+            bound = self._config.labels.sample * (1 << 32)
+            sieve.keep(more < bound)
+            # Events without an id are thinned alike, by a hash of their offset, or their share would grow.
+            sieve.reasons[batch.offsets * _GOLDEN_RATIO % (1 << 32) >= bound] = ACCEPTED
         return Columns(id=first, id_more=more, row=np.arange(len(batch)))
 
     def _actual(self, batch: RawBatch, sieve: Sieve) -> Array:

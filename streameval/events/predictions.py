@@ -4,9 +4,11 @@ import numpy as np
 
 from streameval.config import MonitorConfig
 from streameval.core.columns import Array, Columns
-from streameval.core.keys import OTHER
+from streameval.core.join.joiner import BY_MODEL, BY_SCORE, DECIDED
+from streameval.core.keys import NO_MODEL, OTHER
+from streameval.core.reasons import Reason
 from streameval.core.vocabulary import Vocabulary
-from streameval.events.batch import RawBatch, Reason
+from streameval.events.batch import RawBatch
 from streameval.events.cells import MISSING, Cells
 from streameval.events.classes import ABSENT, OVER_LIMIT, UNKNOWN, ClassCoder
 from streameval.events.memo import Memo
@@ -25,10 +27,11 @@ class PredictionReader:
         self._config, self._fields = config, config.fields
         self._models, self._classes = models, classes
         self.slices = SliceCoder(config.slices, config.limits.slice_values)
-        self._model_memo = Memo()
+        self._model_memo, self._rejected_memo = Memo(), Memo()
 
     def forget_codes(self) -> None:
         self._model_memo.clear()
+        self._rejected_memo.clear()
         self.slices.forget_codes()
 
     def columns(self, batch: RawBatch, sieve: Sieve) -> Columns:
@@ -36,6 +39,10 @@ class PredictionReader:
         fields = self._fields
         columns = Columns(predicted=self._classes.codes(batch.cells[fields.prediction], sieve.good))
         if self._config.binary and self._score_cells(batch).kinds.any():
+            if self._config.labels:
+                columns[DECIDED] = np.where(
+                    columns["predicted"] == ABSENT, np.uint8(BY_SCORE), np.uint8(BY_MODEL)
+                )
             columns["score"] = self._scores(batch, sieve, columns["predicted"])
         cause = "the event has no prediction"
         sieve.reject(columns["predicted"] == ABSENT, Reason.MISSING_PREDICTION, fields.prediction, cause)
@@ -77,6 +84,19 @@ class PredictionReader:
             f"the event has no prediction, and its score is not from {low:g} to {high:g}. Set `score_range`"
         )
         sieve.reject(predicted == OTHER, Reason.BAD_SCORE, self._fields.score, cause)
+
+    def models_of_rejected(self, batch: RawBatch, rejected: Array) -> Array:
+        """NO_MODEL where an event names none. Junk may bring new names only while half the room is free."""
+        models, versions = batch.cells[self._fields.model], batch.cells[self._fields.version]
+
+        def resolve(row: int) -> int:
+            name = plain_name(models.value(row)) or "", plain_name(versions.value(row)) or ""
+            if not any(name) or (name not in self._models and 2 * len(self._models) >= self._models.limit):
+                return NO_MODEL
+            code = self._models.code(name)
+            return NO_MODEL if code is None else code
+
+        return self._rejected_memo.codes(versions.fingerprints(models.fingerprints()), rejected, resolve)
 
     def _model_codes(self, batch: RawBatch, sieve: Sieve) -> Array:
         models, versions = batch.cells[self._fields.model], batch.cells[self._fields.version]

@@ -14,7 +14,8 @@ import numpy as np
 
 from streameval.config import MonitorConfig
 from streameval.core.columns import Array
-from streameval.events.batch import Fault, Lists, RawBatch, Reason, Side, SideRows
+from streameval.core.reasons import Reason
+from streameval.events.batch import Fault, Lists, RawBatch, Side, SideRows
 from streameval.events.cells import UNUSABLE, Cells
 from streameval.events.packing import cells_of
 from streameval.events.paths import follow, has_star, parse_path, split_at_star

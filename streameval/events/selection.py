@@ -3,8 +3,9 @@
 import numpy as np
 
 from streameval.core.columns import PARTITION_BITS, Array, Columns
+from streameval.core.reasons import Reason
 from streameval.durations import MINUTE_MS, describe_duration
-from streameval.events.batch import RawBatch, Reason, Side
+from streameval.events.batch import RawBatch, Side
 from streameval.events.cells import Cells
 from streameval.events.memo import Memo
 from streameval.events.paths import has_star, parse_path
@@ -72,4 +73,10 @@ class Selector:
         if batch.lists:  # offsets then wrap every 17 billion, which matters only within one millisecond
             places = (places & _OFFSET_MASK) << INDEX_BITS | batch.lists.indexes
         order = places << PARTITION_BITS | batch.partitions
-        return Columns(time=np.minimum(times, now_ms) if path else written, order=order, written=written)
+        # An event that is rejected for its time is taken to be from when it was written.
+        times = (
+            np.where((times < 0) | (ahead > MAX_AHEAD_MS), written, np.minimum(times, now_ms))
+            if path
+            else written
+        )
+        return Columns(time=times, order=order, written=written)

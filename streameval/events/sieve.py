@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from streameval.core.columns import Array
-from streameval.events.batch import Fault, RawBatch, Reason
+from streameval.core.reasons import Reason
+from streameval.events.batch import Fault, RawBatch
 
 
 class Sieve:
@@ -13,6 +14,7 @@ class Sieve:
 
     def __init__(self, batch: RawBatch) -> None:
         self.good = batch.present.copy()
+        self.reasons = np.zeros(len(batch), np.uint8)  # the code of each rejected row's
         self.faults: list[Fault] = []
 
     def keep(self, rows: Array) -> None:
@@ -28,6 +30,7 @@ class Sieve:
                 Fault(reason, rows, cause if isinstance(cause, str) else cause(rows[0]), field)
             )
             self.good &= ~bad
+            self.reasons[rows] = reason.code
         return bad
 
     def adopt(self, fault: Fault) -> None:

@@ -27,6 +27,11 @@ class Slice:
     def column(self) -> str:
         return f"{SLICE_PREFIX}{self.name}:{self.since_ms}"
 
+    @property
+    def identity(self) -> str:
+        """As a column's name that is the same in every checkpoint."""
+        return f"{SLICE_PREFIX}{(self.name, self.path)}"
+
 
 class SliceCoder:
     def __init__(self, paths: dict[str, str], limit: int) -> None:
@@ -71,7 +76,10 @@ class SliceCoder:
         return codes
 
     def _code(self, column: str, cells: Cells, row: int) -> int:
-        if not (value := plain_name(cells.value(row))):
+        return self.code_of(column, plain_name(cells.value(row)))
+
+    def code_of(self, column: str, value: str | None) -> int:
+        if not value:
             return UNSLICED
         if (column, value) not in self.values:
             if self._sizes[column] >= self._limit:

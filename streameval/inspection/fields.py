@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from streameval.core.results import MAX_REJECTED_SHARE
-from streameval.events.batch import Reason
 from streameval.inspection.findings import Finding, commonest, fault
 from streameval.inspection.roles import candidates
 from streameval.inspection.survey import Field, Survey
 from streameval.inspection.trial import Trial
 
 LISTED_PATHS = 12
-_BIASING = (Reason.UNKNOWN_CLASS, Reason.CLASS_LIMIT, Reason.BAD_SCORE)
 
 
 def check_fields(trial: Trial) -> Iterator[Finding]:
@@ -76,11 +73,9 @@ def check_rejections(trial: Trial) -> Iterator[Finding]:
     for (topic, reason, path), rejected in trial.rejected.items():
         sides = [side for side in (trial.predictions, trial.labels) if side.topic.name == topic]
         accepted = max(side.rows.size for side in sides)
-        biased = reason in _BIASING and rejected.count > MAX_REJECTED_SHARE * (accepted + rejected.count)
         field = f", field {path}" if path else ""
         text = f"{rejected.count:,} rejected as {reason} in {topic} (first at {rejected.place}{field})"
-        effect = ", enough to withhold every ratio" if biased and accepted else ""
-        yield fault(biased or not accepted, f"{text}{effect}: {rejected.cause}")
+        yield fault(not accepted, f"{text}: {rejected.cause}")
 
 
 def check_filters(trial: Trial) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from rich.text import Text
 from streameval.config import Config, MonitorConfig
 from streameval.core.results import results
 from streameval.errors import InputError
-from streameval.inspection import classes, fields, matching, timing
+from streameval.inspection import changes, classes, fields, matching, timing, withheld
 from streameval.inspection.findings import Finding, commonest
 from streameval.inspection.topics import Topic
 from streameval.inspection.trial import Trial
@@ -20,6 +20,7 @@ CHECKS = (
     fields.check_filters,
     classes.check_positive,
     fields.check_rejections,
+    withheld.check_figures,
     classes.check_labels,
     classes.check_scores,
     matching.check_ids,
@@ -69,6 +70,7 @@ def _findings(
             yield Finding("warning", f"{name} holds no events yet, so its fields cannot be checked")
     for check in CHECKS:
         yield from check(trial)
+    yield from changes.check_handover(config, monitor)
 
 
 def _show_counts(trial: Trial, console: Console) -> None:

@@ -8,8 +8,9 @@ import numpy as np
 from streameval.config import Config, MonitorConfig
 from streameval.core.columns import Columns
 from streameval.core.keys import OTHER
+from streameval.core.reasons import Reason
 from streameval.durations import now_ms
-from streameval.events.batch import RawBatch, Reason
+from streameval.events.batch import RawBatch
 from streameval.events.decoding import decoders
 from streameval.events.formats.choice import formats
 from streameval.events.normaliser import Normalised
@@ -67,6 +68,7 @@ class Trial:
             for lost in topic.sample.unreadable:
                 place = f"partition {lost.partition} offset {lost.offset}"
                 self._reject((name, Reason.CORRUPT_BATCH, ""), Rejected(place, lost.cause), lost.count)
+                self.monitor.skip(name, lost.count, self.now_ms, self.now_ms)
         # A wait may end only if no label was left unread.
         if self.whole:
             self.monitor.advance(self.now_ms, self.now_ms)

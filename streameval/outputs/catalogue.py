@@ -91,6 +91,13 @@ METRICS = {
         (*QUALITY, "actual", "predicted"),
         confusion="A cell of the confusion matrix (multiclass, to 20 classes).",
     ),
+    **_each(
+        (*QUALITY, "figure", "cause"), figure_withheld="1 for each figure that the window withholds, and why."
+    ),
+    **_each(
+        (*MONITOR, "model", "version", "cause"),
+        drops_unjudged="1 while the version's new pairs are kept from drop detection, and why.",
+    ),
     **_drops("recall"),
     **_drops("precision"),
     **_each((*MONITOR, "window"), alert_min_recall="alerts.min_recall, on the window that it is judged on."),
@@ -103,6 +110,7 @@ METRICS = {
         last_checkpoint_timestamp_seconds="When a checkpoint was last written.",
         checkpoint_failures_total="Checkpoints that could not be written.",
         predictions_total="Predictions taken into the join, without repeats.",
+        repeated_predictions_total="Predictions whose id the same version had predicted already.",
         labelled_predictions_total="Predictions that got a label.",
         labelled_ratio="Share of all predictions so far that got a label.",
         pending_predictions="Predictions that are waiting for a label.",

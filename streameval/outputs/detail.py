@@ -7,7 +7,7 @@ from typing import Any
 from streameval.core.confusion import Confusion, Figures, design_effect, wilson
 from streameval.core.course import course
 from streameval.core.drops import watches
-from streameval.core.keys import ALL_LABELS, POSITIVE, Kind
+from streameval.core.keys import POSITIVE, Kind
 from streameval.core.results import Result, results
 from streameval.core.snapshot import Snapshot
 from streameval.core.sums import Sums
@@ -37,6 +37,8 @@ def detail(status: Status, model: int, window: str) -> Document:
     return {
         "withheld": result.withheld,
         "scores_withheld": result.scores_withheld,
+        "figure_withheld": [one._asdict() for one in result.causes],
+        "drops_unjudged": snapshot.unjudged.get(model, []),
         "positive": snapshot.classes[POSITIVE] if snapshot.binary else None,
         "figures": figures,
         "course": [
@@ -47,12 +49,12 @@ def detail(status: Status, model: int, window: str) -> Document:
         "curve": _curve(result, status.config.score_threshold),
         "classes": _worst(ranked_classes, result),
         "slices": _worst(slices, result),
-        "drops": _drops(snapshot, model, result),
+        "drops": _drops(snapshot, model),
     }
 
 
 def _result(snapshot: Snapshot, model: int, window: str) -> Result:
-    tally = snapshot.windows[window].of_models(model, ALL_LABELS)
+    tally = snapshot.windows[window].of_models(model)
     return next(results(replace(snapshot, models={model: snapshot.models[model]}, windows={window: tally})))
 
 
@@ -109,15 +111,12 @@ def _curve(result: Result, threshold: float) -> list[Document] | None:
     return [{"threshold": at, **one.counts(), **one.ratios()} for at, one in sorted(outcomes.items())]
 
 
-def _drops(snapshot: Snapshot, model: int, result: Result) -> list[Document] | None:
-    """As on /metrics, a version is judged unless every one of its windows is withheld."""
-    judged = [_result(snapshot, model, one) for one in snapshot.windows] if result.withheld else [result]
-    if all(one.withheld for one in judged):
-        return None
+def _drops(snapshot: Snapshot, model: int) -> list[Document] | None:
+    """None where no drop stands and none could be seen."""
     drops = (
         {"class": watch.class_name, "rate": rate, **vars(drop)}
-        for watch in watches(snapshot, judged)
+        for watch in watches(snapshot, model)
         for rate, drop in watch.drops.items()
         if drop
     )
-    return list(islice(drops, MAX_ROWS))
+    return list(islice(drops, MAX_ROWS)) or (None if model in snapshot.unjudged else [])

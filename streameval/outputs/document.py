@@ -49,7 +49,10 @@ def _result(result: Result, binary: bool) -> Json:
         for threshold, outcomes in result.thresholds.items()
     }
     detail = {"confusion": confusion, "thresholds": thresholds, "slices": slices}
-    withheld = {"withheld": result.withheld or result.scores_withheld}
+    withheld: Json = {
+        "withheld": result.withheld or result.scores_withheld,
+        "figure_withheld": [one._asdict() for one in result.causes],
+    }
     return _plain(figures) | _classes(result.classes, binary) | detail | withheld
 
 

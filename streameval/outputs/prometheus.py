@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import prometheus_client
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
@@ -11,10 +11,21 @@ from streameval import __version__
 from streameval.core.confusion import Figures
 from streameval.core.drops import watches
 from streameval.core.results import Result, prefixed, results, threshold_name
+from streameval.core.windows import MAX_MATRIX_CLASSES
 from streameval.outputs.catalogue import METRICS, PREFIX
 from streameval.status import Health, Histogram, Status
 
 Sample = tuple[str, tuple[str, ...], float | Histogram]  # name, label values, value
+Labels = tuple[str, ...]
+
+# Undefined figures have no series, but a tier has at least this part of its most. So one that is surely past
+# the limit is never built.
+MOST_OVER_LEAST = 5
+
+
+class _Tier(NamedTuple):
+    samples: Callable[[Labels, Result, Status], Iterable[Sample]]
+    most: Callable[[Result, Status], int]
 
 
 class Collector:
@@ -56,32 +67,36 @@ def registry(statuses: Callable[[], list[Status]]) -> prometheus_client.Collecto
 
 def _samples(status: Status) -> Iterator[Sample]:
     monitor = status.config.name
-    scored = [((monitor, one.model, one.version, one.window), one) for one in results(status.snapshot)]
-    for cause in {result.scores_withheld for _, result in scored} - {None}:
-        status.notices.warn("scores", f"figures from scores are withheld: {cause}", every_seconds=600)
+    scored: list[tuple[Labels, Result]] = [
+        ((monitor, one.model, one.version, one.window), one) for one in results(status.snapshot)
+    ]
     drops = [
         sample
-        for one in watches(status.snapshot, (result for _, result in scored))
+        for one in watches(status.snapshot)
         for sample in _defined((monitor, one.model, one.version, one.class_name), one.figures())
     ]
-    headline, *details = (
-        [one for labels, result in scored for one in tier(labels, result, status)] for tier in _TIERS
-    )
+    headline = [one for labels, result in scored for one in _headline(labels, result, status)]
     # A drop pages someone, so it always shows. The zeros of a thousand classes are detail.
     headline += [one for one in drops if not _is_quiet(one, status)]
-    details.insert(0, [one for one in drops if _is_quiet(one, status)])
-    room, withheld = status.config.limits.series, 0
+    for model, causes in status.snapshot.unjudged.items():
+        names = status.snapshot.models.get(model, ("", ""))
+        headline += [("drops_unjudged", (monitor, *names, cause), 1) for cause in causes]
+    yield from headline
+    quiet = [one for one in drops if _is_quiet(one, status)]
+    room, withheld = status.config.limits.series - len(headline), 0
     # A tier goes whole or not at all, so that no sum over classes is silently short.
-    for samples in (headline, *details):
-        if len(samples) <= room or samples is headline:
-            room -= len(samples)
-            yield from samples
+    for size, samples in [(len(quiet), iter(quiet)), *(_tier(tier, scored, status) for tier in _TIERS)]:
+        built = list(samples) if size <= MOST_OVER_LEAST * room else None
+        if built is not None and len(built) <= room:
+            room -= len(built)
+            yield from built
         else:
-            withheld += len(samples)
+            withheld += size if built is None else len(built)
     if withheld:
         status.notices.warn(
             "series",
-            f"{withheld:,} series of detail are withheld, past the limit of {status.config.limits.series:,}. "
+            f"up to {withheld:,} series of detail are withheld, past the limit of "
+            f"{status.config.limits.series:,}. "
             "Is there a score in a class field, or an id in the model field? If not, raise `limits.series`.",
             every_seconds=3600,
         )
@@ -91,6 +106,11 @@ def _samples(status: Status) -> Iterator[Sample]:
     yield from _health(whole | {"withheld_series": withheld}, monitor)
     for shard, health in status.shards.items():
         yield from _health(health, monitor, str(shard))
+
+
+def _tier(tier: _Tier, scored: list[tuple[Labels, Result]], status: Status) -> tuple[int, Iterator[Sample]]:
+    samples = (one for labels, result in scored for one in tier.samples(labels, result, status))
+    return sum(tier.most(result, status) for _, result in scored), samples
 
 
 def _health(health: Health, monitor: str, *shard: str) -> Iterator[Sample]:
@@ -111,6 +131,11 @@ def _defined(labels: tuple[str, ...], figures: Figures) -> Iterable[Sample]:
 
 def _headline(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[Sample]:
     yield from _defined(labels, result.figures | {"window_withheld": int(bool(result.withheld))})
+    yield from (
+        ("figure_withheld", (*labels, figure, one.cause), 1)
+        for one in result.causes
+        for figure in one.figures
+    )
     if status.config.binary:
         yield from _each_class(labels, result)
 
@@ -147,4 +172,15 @@ def _slice_counts(labels: tuple[str, ...], result: Result, status: Status) -> It
             yield from _defined((*labels, *place, name), prefixed("slice", counts))
 
 
-_TIERS = (_headline, _classes, _slices, _thresholds, _confusion, _slice_counts)  # most important first
+def _matrix_size(result: Result, status: Status) -> int:
+    classes = 0 if status.config.binary else result.class_count()
+    return classes**2 if classes <= MAX_MATRIX_CLASSES else 0
+
+
+_TIERS = (  # most important first
+    _Tier(_classes, lambda result, status: 0 if status.config.binary else 11 * result.class_count()),
+    _Tier(_slices, lambda result, status: len(status.config.slices) + 5 * len(result.slice_codes)),
+    _Tier(_thresholds, lambda result, _: 3 * len(result.thresholds)),
+    _Tier(_confusion, _matrix_size),
+    _Tier(_slice_counts, lambda result, _: 4 * sum(map(result.class_count, result.slice_codes))),
+)

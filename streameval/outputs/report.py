@@ -44,10 +44,8 @@ def _whole(result: Result, binary: bool) -> Iterator[RenderableType]:
     ]
     positive = f", positive class {next(iter(result.classes))}" if binary else ""
     yield _heading(f"{', '.join(names) or 'Whole file'}: {_amount(figures['window_pairs'])} pairs{positive}")
-    if result.withheld:
-        yield Text(f"Ratios are withheld: {result.withheld}.")
-    if result.scores_withheld:
-        yield Text(f"Figures from scores are withheld: {result.scores_withheld}.")
+    for one in result.causes:
+        yield Text(f"{one.sentence[0].upper()}{one.sentence[1:]}.")
     yield _table(["figure"], ["value", "95% interval"], list(_figure_rows(figures, binary)))
     if result.confusion:
         classes = sorted({actual for actual, _ in result.confusion})

@@ -1,7 +1,7 @@
 """
 Remembered ids to and from a checkpoint.
 
-Each checkpoint adds a segment: the rows since the last one, and the new marks of older rows that changed.
+Each checkpoint adds a segment: the rows since the last one, and the new marks and doubts of older rows.
 A segment goes when its last row is forgotten, since its patches concern only earlier rows.
 """
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from streameval.core.columns import SLICE_PREFIX, Array
 from streameval.core.join.joiner import COUNTERS, Joiner
+from streameval.core.join.ledger import CLASS_MASK, DOUBT_SHIFT
 from streameval.errors import InputError
 from streameval.state.counts import Json
 from streameval.state.parts import Parts
@@ -17,7 +18,15 @@ SEGMENT_ROWS = 1 << 18
 # Shorter segments are written again with the next rows, or a trickle would leave one every few seconds.
 SHORT_ROWS = 4096
 
-_PROGRESS = (*COUNTERS, "first", "end", "settled_ms")
+_PROGRESS = (
+    *COUNTERS,
+    "first",
+    "end",
+    "settled_ms",
+    "forgotten_prediction_ms",
+    "forgotten_label_ms",
+    "lead_ms",
+)
 
 
 class JoinState:
@@ -54,7 +63,8 @@ class JoinState:
 
     def _segment(self, start: int, end: int, patched: Array) -> Json:
         ledger = self._joiner.ledger
-        marks = ledger.rows["marks"][patched % len(ledger.rows)]
+        changed = ledger.rows[patched % len(ledger.rows)]
+        marks = changed["marks"] | changed["value"].astype(np.int64) >> DOUBT_SHIFT << 32
         columns = {
             name: [ring.array.dtype.str, self._parts.put(*ring.spans(start, end))]
             for name, ring in ledger.rings.items()
@@ -73,7 +83,7 @@ class JoinState:
         if (held := progress["end"] - progress["first"]) > 2 * joiner.spec.limit:
             raise InputError(f"the checkpoint remembers {held:,} ids: raise `limits.ids` to that")
         for name in _PROGRESS:
-            joiner.state[name] = progress[name]
+            joiner.state[name] = progress.get(name, joiner.state[name])  # format 1 lacks some
         joiner.delays[:] = manifest["delays"]
         ledger.expect(progress["first"], progress["end"])
         self._patches_being_saved = []
@@ -86,7 +96,9 @@ class JoinState:
                 self._parts.keep(reference)
             patches = self._parts.get(segment["patches"], np.int64).reshape(-1, 2)
             rows, marks = patches[patches[:, 0] >= ledger.first].T
-            ledger.rows["marks"][rows % len(ledger.rows)] = marks
+            places, values = rows % len(ledger.rows), ledger.rows["value"]
+            ledger.rows["marks"][places] = marks & 0xFFFFFFFF
+            values[places] = values[places] & CLASS_MASK | marks >> 32 << DOUBT_SHIFT
             self._patches_being_saved = [rows]
         joiner.reindex()
         self.saved(manifest)

@@ -1,17 +1,32 @@
-"""Which settings decide what a count means. Counts made under other such settings are never mixed in."""
+"""
+Which settings decide what a count means. Counts made under other such settings are never mixed in.
+
+Every key does, unless it is listed here as harmless. Their hash names the checkpoint, so a key at its default
+is left out, and the spelling of the others must never change: that would orphan released files.
+"""
 
 import hashlib
 import json
+from typing import Any
 
 from streameval.config import MonitorConfig
 
-_OF_MONITOR = {"name", "topic", "task", "positive", "negative", "classes", "where", "score_range", "fields"}
-_OF_LABELS = {"topic", "where", "sample", "fields", "default", "time_by"}
+Settings = dict[str, Any]
+
+_HARMLESS = {"windows", "thresholds", "slices", "alerts", "limits"}
+_HARMLESS_OF_LABELS = {"grace"}
+# These count, and are written out below in a form that does not depend on how they were spelt.
+_RESOLVED = {"threshold", "format", "protobuf", "labels"}
+_RESOLVED_OF_LABELS = {"wait", "format", "protobuf"}
+
+# A remembered event can be read anew under another value of these.
+_OF_PAIRING = {"threshold", "classes", "negative", "positive"} | {
+    f"labels.{key}" for key in ("wait_ms", "default", "time_by", "sample")
+}
 
 
-def meaning(config: MonitorConfig) -> str:
-    # Defaults are left out so that a key added by a later release changes no existing name.
-    settings = config.model_dump(mode="json", include=_OF_MONITOR, exclude_defaults=True)
+def settings_of(config: MonitorConfig) -> Settings:
+    settings = config.model_dump(mode="json", exclude=_HARMLESS | _RESOLVED, exclude_defaults=True)
     if config.score_threshold != 0.5:
         settings["threshold"] = config.score_threshold
     for topic in config.topics:
@@ -21,6 +36,38 @@ def meaning(config: MonitorConfig) -> str:
     if config.format == "protobuf" and "score" in config.fields.model_fields_set:
         settings["named_score"] = True  # which makes an unset proto3 score count as 0
     if labels := config.labels:
-        settings["labels"] = labels.model_dump(mode="json", include=_OF_LABELS, exclude_defaults=True)
+        left_out = _HARMLESS_OF_LABELS | _RESOLVED_OF_LABELS
+        settings["labels"] = labels.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
         settings["labels"]["wait_ms"] = labels.wait_ms
+    return settings
+
+
+def digest(settings: Settings) -> str:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def meaning(config: MonitorConfig) -> str:
+    return digest(settings_of(config))
+
+
+def changed_keys(old: Settings, new: Settings) -> list[str]:
+    before, after = _flat(old), _flat(new)
+    return sorted(key for key in before | after if before.get(key) != after.get(key))
+
+
+def _flat(settings: Settings) -> Settings:
+    labels, formats = settings.get("labels", {}), settings.get("formats", {})
+    flat = {key: value for key, value in settings.items() if key not in ("labels", "formats")}
+    flat |= {f"labels.{key}": value for key, value in labels.items()}
+    return flat | {
+        "format": formats.get(settings["topic"]),
+        "labels.format": formats.get(labels.get("topic")),
+    }
+
+
+def still_hold(old: Settings, new: Settings) -> tuple[bool, bool]:
+    """Whether predictions, and whether labels, that were read under the old settings mean the same now."""
+    changed = set(changed_keys(old, new)) - _OF_PAIRING
+    same_positive = set(old.get("positive", ["1"])) <= set(new.get("positive", ["1"]))
+    predictions = "labels" in new and same_positive and all(key.startswith("labels.") for key in changed)
+    return predictions, predictions and not changed

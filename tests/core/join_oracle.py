@@ -41,11 +41,16 @@ class BruteJoin:
     def _waits(self, one: Record) -> bool:
         return one.time + self._wait >= self._read_until
 
+    def _deadline(self, one: Record) -> int:
+        """The counters give an event that is read late a whole wait from then."""
+        return max(one.time, self._read[one]) + self._wait
+
+    def _pending(self, one: Record) -> bool:
+        return self._deadline(one) >= self._read_until
+
     def _alone_at_the_end(self, one: Record, others: list[Record]) -> bool:
-        in_time = [
-            other for other in self._in_reach(one, others) if self._read[other] <= one.time + self._wait
-        ]
-        return not self._waits(one) and not in_time
+        in_time = [other for other in self._in_reach(one, others) if self._read[other] <= self._deadline(one)]
+        return not self._pending(one) and not in_time
 
     def _label(self, prediction: Record) -> Record | None:
         """The first of the final run of equal labels."""
@@ -67,8 +72,9 @@ class BruteJoin:
     def counters(self) -> dict[str, int]:
         return {
             "predictions": len(self.standing),
+            "repeats": len(self._predictions) - len(self.standing),
             "labels": len(self._labels),
-            "pending": sum(self._waits(one) and not self._label(one) for one in self.standing),
+            "pending": sum(self._pending(one) and not self._label(one) for one in self.standing),
             "expired": sum(self._alone_at_the_end(one, self._labels) for one in self.standing),
         }
 
@@ -81,7 +87,7 @@ class BruteJoin:
                 for among in (repeats, self.standing)
             ),
             "waiting_labels": tuple(
-                sum(self._waits(one) and not self._in_reach(one, among) for one in self._labels)
+                sum(self._pending(one) and not self._in_reach(one, among) for one in self._labels)
                 for among in (repeats, self.standing)
             ),
             "labelled": (labelled, labelled + sum(map(self._reaches_further, repeats))),

@@ -38,7 +38,8 @@ def _expected(pairs: list[tuple[int, int]], binary: bool) -> tuple[dict, dict, d
     } | _wilson("accuracy", int((y_true == y_pred).sum()), len(pairs))
     each = _ratios(y_true, y_pred, labels=labels, zero_division=np.nan)
     classes, confusion = {}, {}
-    for at, matrix in enumerate(metrics.multilabel_confusion_matrix(y_true, y_pred, labels=labels).tolist()):
+    matrices = metrics.multilabel_confusion_matrix(y_true, y_pred, labels=labels).astype(int)
+    for at, matrix in enumerate(matrices.tolist()):
         (tn, fp), (fn, tp) = matrix
         counts = {"true_positives": tp, "false_positives": fp, "false_negatives": fn, "true_negatives": tn}
         ratios = {name: each[name][at] for name in RATIOS}

@@ -50,12 +50,13 @@ class Stream:
 
     def _event(self, model: tuple[str, str], classes: list[int]) -> Event:
         rng, now_ms = self.random, self.driver.now_ms
-        age_ms = int(rng.random() * rng.choice([0, 3, 9000, 6 * MINUTE_MS, 2 * DAY_MS, -7 * MINUTE_MS]))
+        ahead_ms = 7 * MINUTE_MS if self.sent % 5 == 0 else 5 * MINUTE_MS  # too few are rejected to withhold
+        age_ms = int(rng.random() * rng.choice([0, 3, 9000, 6 * MINUTE_MS, 2 * DAY_MS, -ahead_ms]))
         label = rng.choice(classes)
         prediction = rng.choice([label, rng.choice(classes)])
         self.sent += 1
         if age_ms < -5 * MINUTE_MS:
-            self.too_early += 1
+            self.too_early, model = self.too_early + 1, ("", "")
         else:
             self.rows[model].append(Row(now_ms - max(age_ms, 0), self.sent, label, prediction))
         value = pair(label, prediction, model=model[0], version=model[1])

@@ -83,7 +83,17 @@ def test_a_window_holds_the_newest_corrected_pairs_across_restarts(monkeypatch, 
         assert holds(window, sorted(pairs)[-100:])
         if step % 7 == 0:
             saved, window = window.pairs[0].chunks, CountWindow(100, TALLIER, corrections=True)
-            window.restore({0: saved}, {})
+            window.restore({0: count_window.Newest(saved)}, {})
+
+
+def test_a_window_that_runs_out_of_spare_rows_holds_fewer_pairs_and_no_older_ones():
+    pairs = [(1000 + at, at, at % 2, 0) for at in range(2000)]
+    window = CountWindow(1000, TALLIER, corrections=True)
+    window.add(columns(pairs, 1))
+    window.settle()
+    window.add(columns(pairs[-400:], -1))
+    window.add(columns([(0, order, actual, 0) for _, order, actual, _ in pairs[-400:]], 1))
+    assert holds(window, pairs[-1256:-400])
 
 
 def test_spare_rows_move_up_when_pairs_are_dated_earlier():

@@ -89,12 +89,13 @@ def test_a_hundred_series_need_a_hundred_times_the_odds(field):
     assert [flagged(200, misses) for misses in (9, 10)] == [False, True]
 
 
-def test_withheld_ratios_are_not_judged():
+def test_withholding_clears_no_drop_that_stands():
     driver = serve(serve(Driver(), 5, positives(*GOOD)), 1, positives(*BAD))
     assert driver.scrape().value("recall_dropped") == 1
     assert driver.scrape(refilling=True).value("recall_dropped") is None
     metrics = driver.feed(*[pair("unsure", 1)] * 100).scrape()
-    assert (metrics.value("recall"), metrics.value("recall_dropped")) == (None, None)
+    assert (metrics.value("recall"), metrics.value("recall_dropped")) == (None, 1)
+    assert metrics.value("precision_dropped") is None
 
 
 def test_a_rollback_clears_the_flag_but_silence_does_not():

@@ -50,7 +50,10 @@ def random_share(rng: random.Random, classes: int) -> list[Event]:
     versions, regions = rng.sample("abcd", 3), rng.sample(["eu", "us", "ap", "sa", None], 3)
     events = []
     for _ in range(600):
-        event = pair(rng.choice(names), rng.choice(names), version=rng.choice(versions), score=rng.random())
+        score = rng.random()
+        event = pair(
+            rng.choice(names), names[int(score * len(names))], version=rng.choice(versions), score=score
+        )
         event |= {"region": rng.choice(regions), "app": rng.choice(regions), "weight": rng.uniform(0.1, 9)}
         events.append(Event(event, timestamp_ms=NOW_MS - rng.randrange(1_000_000)))
     return events

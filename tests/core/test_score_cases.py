@@ -87,13 +87,13 @@ def test_risk_factors_have_a_threshold_at_each():
 @pytest.mark.parametrize("unusable", [math.nan, 87, "high"])
 def test_past_one_percent_of_unusable_scores_their_figures_are_withheld(unusable, caplog):
     driver = Driver().feed(*[pair(1, 1, score=0.9)] * 98, pair(0, 0, score=0.1), pair(1, 1, score=unusable))
-    assert driver.scrape().value("roc_auc") == 1
+    assert driver.diagnose().scrape().value("roc_auc") == 1
     assert not caplog.text
 
     metrics = driver.feed(pair(1, 1, score=unusable)).scrape()
     assert (metrics.counts(), metrics.value("recall"), driver.rejected) == ((100, 0, 0, 1), 1, {})
     assert not any(metrics.values(name) for name in ("roc_auc", "brier_score", "threshold_recall"))
-    driver.scrape()
+    driver.diagnose().diagnose()
     (line,) = caplog.messages
     assert "more than 1%" in line
     assert "score_range" in line

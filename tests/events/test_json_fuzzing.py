@@ -63,7 +63,8 @@ def test_damaged_events_spoil_no_neighbour(name, seed):
             driver.feed(*rng.sample(events, len(events)))
         good += size
     result = driver.advance(1).result(model="good", window="1h")
-    assert (result.figures["window_pairs"], result.figures["accuracy"]) == (good, 1)
+    right = sum(one["true_positives"] for one in result.classes.values())
+    assert (result.figures["window_pairs"], right) == (good, good)
     assert {"malformed", "bad_timestamp", "bad_weight"} <= driver.rejected.keys()
     driver.scrape()
 

@@ -34,6 +34,8 @@ def test_every_quality_figure_is_exported_with_its_labels():
         driver = Driver(task=task, slices={"region": "region"}).feed(*events)
         for sample in driver.scrape().where(window="1h").samples:
             exported[sample.name.removeprefix(PREFIX)] = set(sample.labels)
+        for sample in driver.scrape(refilling=True).where(window="1h").samples:
+            exported[sample.name.removeprefix(PREFIX)] = set(sample.labels)
         result = driver.result()
         assert set(result.figures).union(*result.classes.values()) <= exported.keys()
     quality = {name: set(one.labels) for name, one in METRICS.items() if {"window", "model"} <= {*one.labels}}

@@ -15,7 +15,9 @@ REGION = {"region": "region"}
 def random_prediction(rng, scored):
     event = {"prediction": rng.randrange(2), "version": rng.choice("12"), "w": rng.choice([0, 0.3, 1, 100])}
     event |= {"region": rng.choice(["a", "b", "c", None]), "tier": rng.randrange(2)}
-    return event | {"score": rng.choice([0, 1, 0.12345, None, *[rng.random()] * 6])} if scored else event
+    score = rng.choice([0, 1, 0.12345, None, *[rng.random()] * 6])
+    decided = {} if score is None else {"prediction": int(score > 0.4)}
+    return event | decided | {"score": score} if scored else event
 
 
 def quality(driver):

@@ -21,7 +21,7 @@ def start(path):
 
 def outcome(driver):
     driver.feed(*[label(id, 1) for id in range(100, 200)])
-    return driver.results(), driver.join, driver.events
+    return [(one.figures, one.classes, one.confusion) for one in driver.results()], driver.join, driver.events
 
 
 @pytest.fixture

@@ -10,7 +10,10 @@ import numpy as np
 from prometheus_client import generate_latest
 
 from streameval.config import Config, KafkaConfig, MonitorConfig
+from streameval.core.columns import Columns
+from streameval.core.gaps import Gap
 from streameval.core.results import Result, results
+from streameval.diagnoses import Diagnoses
 from streameval.events.batch import Fault, Records
 from streameval.events.decoding import decoders
 from streameval.monitor import Monitor
@@ -120,6 +123,11 @@ def unpack_fetch(
     return _plain(Unpacker().unpack("events", [fetched])), fetched.next_offset
 
 
+def _place_and_offset(saved: list) -> tuple[tuple[str, int], int]:
+    """As the reader saves them, or as this driver did in the files of released formats."""
+    return (tuple(saved[0]), saved[1]) if len(saved) == 2 else (tuple(saved[:2]), saved[3])
+
+
 class TopicReader:
     """The daemon's Kafka reader, keeping all that it has read."""
 
@@ -151,6 +159,7 @@ class Driver:
         self._decoders = decoders(whole, self.config, self._monitor.normaliser.paths)
         self._next_offsets: Counter[tuple[str, int]] = Counter()
         self._notices = Notices(self.config.name)
+        self._diagnoses = Diagnoses(self._notices)
 
     def feed(self, *events: Any) -> "Driver":
         """One batch of events of one topic, or of bare values."""
@@ -181,6 +190,20 @@ class Driver:
         self._monitor.advance(self.now_ms if read_until_ms is None else read_until_ms, self.now_ms)
         return self
 
+    def lose(
+        self, topic: str, start_ms: int, end_ms: int, records: int | None, partition: int = 0
+    ) -> "Driver":
+        """Kafka has deleted the partition's next records, or with None an unknown number of its first."""
+        self._next_offsets[topic, partition] += records or 0
+        next_offset = self._next_offsets[topic, partition]
+        self._monitor.note_gap(Gap(topic, partition, start_ms, end_ms, next_offset, records))
+        return self
+
+    def behind(self, since_ms: int) -> "Driver":
+        """Some partition has unread records from this time on. FOREVER for none."""
+        self._monitor.counts.backlog.move_to(since_ms)
+        return self
+
     def resume(self, store: Store) -> "Driver":
         """Start from the store's checkpoint, if it has a sound one, and save there from now on."""
         self._shard = Shard(self.config, store, self._notices, self._share)
@@ -188,18 +211,37 @@ class Driver:
         self._monitor = self._shard.monitor
         if self.source:
             self.now_ms = self.source["now_ms"]
-            self._next_offsets = Counter({tuple(place): at for place, at in self.source["offsets"]})
+            self._next_offsets = Counter(dict(map(_place_and_offset, self.source["offsets"])))
         return self
 
     def checkpoint(self, **source: Any) -> bool:
         """Returns whether it was written."""
         failures = self._shard.checkpoint_failures
-        self._shard.checkpoint({"now_ms": self.now_ms, "offsets": list(self._next_offsets.items()), **source})
+        offsets = [[*place, None, offset] for place, offset in self._next_offsets.items()]
+        self._shard.checkpoint({"now_ms": self.now_ms, "offsets": offsets, **source})
         return self._shard.checkpoint_failures == failures
 
     @property
     def join(self) -> dict[str, int]:
         return self._monitor.joiner.counters()
+
+    @property
+    def remembered_ids(self) -> int:
+        return len(self._monitor.joiner.ledger)
+
+    def count(self, pairs: Columns) -> None:
+        """For more pairs than are worth encoding."""
+        self._monitor.counts.add(pairs, self.now_ms)
+
+    def follow(self, other: "Driver") -> "Driver":
+        """Take over its clock and its place in Kafka."""
+        self.now_ms, self._next_offsets = other.now_ms, other._next_offsets.copy()
+        return self
+
+    def diagnose(self) -> "Driver":
+        """Log what is withheld, as the daemon does every few seconds."""
+        self._diagnoses.check_withholding(self._monitor.snapshot(self.now_ms))
+        return self
 
     def release_names(self) -> None:
         self._monitor.release_names(self.now_ms)
@@ -225,7 +267,7 @@ class Driver:
 
     def result(self, **wanted: str) -> Result:
         """The only result with this `model`, `version` or `window`."""
-        (found,) = (one for one in self.results() if wanted.items() <= vars(one).items())
+        (found,) = (one for one in self.results() if all(getattr(one, k) == v for k, v in wanted.items()))
         return found
 
     def pairs(self, **wanted: str) -> float:

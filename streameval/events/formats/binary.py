@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from streameval.core.columns import Array
-from streameval.events.batch import Fault, Reason
+from streameval.core.reasons import Reason
+from streameval.events.batch import Fault
 from streameval.events.cells import TEXT, Cells
 from streameval.events.formats import Steps
 from streameval.events.packing import cells_of

@@ -17,7 +17,8 @@ import numpy as np
 
 from streameval.core.columns import Array
 from streameval.core.jit import copy_bytes, inlined, kernel
-from streameval.events.batch import Fault, Reason
+from streameval.core.reasons import Reason
+from streameval.events.batch import Fault
 from streameval.events.cells import Cells
 from streameval.events.packing import Packer
 from streameval.events.paths import child, follow

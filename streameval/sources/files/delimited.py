@@ -18,8 +18,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from streameval.core.columns import Array
+from streameval.core.reasons import Reason
 from streameval.errors import InputError
-from streameval.events.batch import Fault, RawBatch, Reason
+from streameval.events.batch import Fault, RawBatch
 from streameval.events.cells import Cells
 from streameval.events.times import cast_iso
 from streameval.sources.files.arrow import cells_of_array, holds

@@ -62,7 +62,6 @@ class Partitions:
         self.lost_offsets = 0
         self.cluster_id: str | None = None
         self.skipped_old = False
-        self.trimmed: set[str] = set()  # topics that no longer reached as far back as was wanted
         self.newest_skipped_ms = NEVER  # among records too old to be read
 
     def save(self) -> dict[str, Any]:
@@ -71,17 +70,12 @@ class Partitions:
             for one in self.all.values()
             if (offset := one.lost_offset if one.offset is None else one.offset) is not None
         ]
-        counters = {
-            "gaps": dict(self.gaps),
-            "lost_offsets": self.lost_offsets,
-            "trimmed": sorted(self.trimmed),
-        }
+        counters = {"gaps": dict(self.gaps), "lost_offsets": self.lost_offsets}
         return {"cluster": self.cluster_id, "offsets": offsets, "skipped_old": self.skipped_old} | counters
 
     def restore(self, saved: dict[str, Any]) -> None:
         self.cluster_id, self.skipped_old = saved["cluster"], saved["skipped_old"]
         self.gaps, self.lost_offsets = Counter(saved["gaps"]), saved["lost_offsets"]
-        self.trimmed = set(saved.get("trimmed", ()))
         for topic, number, topic_id, offset, *progress in saved["offsets"]:
             one = Partition(topic, number, topic_id and UUID(topic_id), offset=offset)
             if progress:  # older checkpoints have none
@@ -245,8 +239,6 @@ class Partitions:
             else:  # without a lookup by time, reading everything is slower but as exact
                 one.offset = max(first, recent.get(one.place, (first,))[0])
             self.skipped_old |= one.offset > first
-            if one.offset == first > 0:
-                self.trimmed.add(one.topic)
             # Only deletion moves a log's start; compaction does not. The few records that seem to reach
             # back far enough may be strays, so they are read to see.
             if first > 0 and one.offset - first < EDGE_RECORDS:

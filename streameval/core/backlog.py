@@ -1,0 +1,51 @@
+"""
+The pairs that were counted ahead of a partition with unread records.
+
+They are no fair sample while classes or models are spread unevenly over partitions. So they wait here, and
+drop detection gets them when every partition has been read as far.
+"""
+
+import numpy as np
+
+from streameval.core.columns import FOREVER, NEVER, Array
+from streameval.core.history import History
+from streameval.core.tally import Tally
+
+MAX_BATCHES = 1024
+
+
+class Backlog:
+    def __init__(self, history_ms: int) -> None:
+        self.unread_since_ms = FOREVER
+        self.batches: list[tuple[int, int]] = []  # the newest time and the size of each that is ahead
+        self.held = History(history_ms)
+
+    @property
+    def pairs_ahead(self) -> int:
+        return sum(size for _, size in self.batches)
+
+    @property
+    def newest_ms(self) -> int:
+        return max((time_ms for time_ms, _ in self.batches), default=NEVER)
+
+    def move_to(self, unread_since_ms: int) -> None:
+        self.unread_since_ms = unread_since_ms
+        self.batches = [batch for batch in self.batches if batch[0] >= unread_since_ms]
+
+    def add(self, times: Array) -> None:
+        if self.unread_since_ms < FOREVER and (ahead := np.count_nonzero(times >= self.unread_since_ms)):
+            self.batches.append((int(times.max()), int(ahead)))
+        if len(self.batches) > MAX_BATCHES:
+            couples = zip(self.batches[::2], [*self.batches[1::2], (NEVER, 0)], strict=False)
+            self.batches = [(max(one[0], other[0]), one[1] + other[1]) for one, other in couples]
+
+    def release(self, arrivals: list[tuple[int, Tally]], now_ms: int) -> list[tuple[int, Tally]]:
+        """Takes these in, and returns all whose time has been read in every partition."""
+        if not self.batches:
+            arrivals, self.held.buckets = [*self.held.buckets.items(), *arrivals], {}
+            return arrivals
+        edges = self.held.edges(now_ms)
+        even_until_ms = edges[max(0, int(np.searchsorted(edges, self.unread_since_ms, "right")) - 1)]
+        timed, self.held.buckets = [*self.held.buckets.items(), *arrivals], {}
+        self.held.update([one for one in timed if one[0] >= even_until_ms], now_ms)
+        return [one for one in timed if one[0] < even_until_ms]

@@ -1,0 +1,47 @@
+"""How many events a tally says were accepted and rejected, by side, model and reason."""
+
+from collections import defaultdict
+
+from streameval.core import keys
+from streameval.core.keys import NO_MODEL, Kind
+from streameval.core.reasons import ACCEPTED, Role
+from streameval.core.sums import pairs_by_model
+from streameval.core.tally import Tally
+
+ByReason = defaultdict[int, float]  # by code
+
+
+class IntakeCounts:
+    def __init__(self, tally: Tally, joined: bool, weighted: bool) -> None:
+        """Without a join the accepted events are the pairs, and are not tallied a second time."""
+        self.labels = self.labels_of(tally)
+        self._predictions: dict[int, ByReason] = defaultdict(lambda: ByReason(float))
+        for model, reason, amount in _rows(tally, Role.PREDICTION):
+            self._predictions[model][reason] = amount
+        if not joined and self._predictions:
+            for model, pairs in pairs_by_model(tally, weighted).items():
+                self._predictions[model][ACCEPTED] = pairs
+        self._unnamed = self._predictions.pop(NO_MODEL, ByReason(float))
+        self._named = sum(sum(one.values()) for one in self._predictions.values())
+
+    @staticmethod
+    def labels_of(tally: Tally) -> ByReason:
+        return ByReason(float, {reason: amount for _, reason, amount in _rows(tally, Role.LABEL)})
+
+    def predictions(self, model: int) -> tuple[ByReason, float]:
+        """
+        The model's events, with its part of those that name none; and how many rejections that rests on.
+
+        A model with no events takes the monitor's shares, since its own may be those that cannot be read.
+        """
+        own = self._predictions.get(model) or ByReason(float, {ACCEPTED: self._named})
+        part = sum(own.values()) / self._named if self._named else 1
+        shared = {reason: own.get(reason, 0) + part * amount for reason, amount in self._unnamed.items()}
+        evidence = sum(self._unnamed.values()) + sum(own.values()) - own.get(ACCEPTED, 0)
+        return own | shared, evidence
+
+
+def _rows(tally: Tally, role: Role) -> list[tuple[int, int, float]]:
+    own = tally.where((keys.kind_of(tally.keys) == Kind.INTAKE) & (keys.first_of(tally.keys) == role))
+    columns = keys.model_of(own.keys), keys.second_of(own.keys), own.amounts
+    return list(zip(*(column.tolist() for column in columns), strict=True))

@@ -1,0 +1,83 @@
+"""
+Which pairs drop detection may see.
+
+A pair is judged once, on its way into the history. So what was lost later cannot clear a drop that stands,
+and biased pairs cannot raise one after they have left the windows.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from streameval.core import keys
+from streameval.core.causes import Cause, Withheld
+from streameval.core.columns import FOREVER, Array
+from streameval.core.history import History
+from streameval.core.intake import IntakeCounts
+from streameval.core.losses import Losses
+from streameval.core.reasons import ACCEPTED, Role
+from streameval.core.spells import MAX_LOST_SHARE, Spell
+from streameval.core.sums import pairs_by_model
+from streameval.core.tally import Tally
+from streameval.durations import DAY_MS
+
+Arrivals = list[tuple[int, Tally]]
+
+
+class Screen:
+    def __init__(self, losses: Losses, intake: History, weighted: bool) -> None:
+        self._losses, self._intake, self._weighted = losses, intake, weighted
+        self.keeping_out: dict[int, Cause] = {}  # the models whose latest pairs did not pass
+
+    def lost_labels(self, large: bool) -> Iterator[tuple[Withheld, Spell]]:
+        """
+        Unplaced losses of labels, as they land. One that is large beside a day's labels keeps all pairs out
+        that it could touch. That can be weeks of them, so a small one only excuses a drop of its own size.
+        """
+        for role, withheld, spells in self._losses.filled_in():
+            if role is Role.LABEL:
+                enough = MAX_LOST_SHARE * self._labels_a_day()
+                yield from ((withheld, one) for one in spells if (one.lost > enough) == large)
+
+    def _labels_a_day(self) -> float:
+        """Over the last day in which there were any."""
+        buckets = self._intake.buckets
+        counted = {start: IntakeCounts.labels_of(tally)[ACCEPTED] for start, tally in buckets.items()}
+        last_ms = max((start for start, count in counted.items() if count), default=0)
+        return sum(count for start, count in counted.items() if start > last_ms - DAY_MS)
+
+    def passed(self, arrivals: Arrivals, edges: Array) -> Arrivals:
+        """An arrival's pairs lie between its time and the next of `edges`. They come oldest first."""
+        stretches = list(self._losses.biased_stretches()) if arrivals else []
+        # These say nothing of how many pairs they spoil, so they take all.
+        total = self.lost_labels(large=True) if arrivals else ()
+        stretches += [(withheld.cause, spell._replace(events=FOREVER)) for withheld, spell in total]
+        if not stretches and not self.keeping_out:
+            return arrivals
+        causes = [cause for cause, _ in stretches]
+        spells = np.array([spell for _, spell in stretches], np.float64).reshape(-1, len(Spell._fields))
+        ends = np.append(edges, FOREVER)[np.searchsorted(edges, [time for time, _ in arrivals], "right")]
+        passed = []
+        for (start_ms, tally), end_ms in zip(arrivals, ends.tolist(), strict=True):
+            pairs = pairs_by_model(tally, self._weighted)
+            biased = {model: causes[at] for model, at in _biased(pairs, spells, start_ms, end_ms).items()}
+            self.keeping_out = {
+                model: why for model, why in self.keeping_out.items() if model not in pairs
+            } | biased
+            passed.append((start_ms, tally.without_models(list(biased))))
+        return passed
+
+
+def _biased(pairs: dict[int, float], spells: Array, start_ms: int, end_ms: int) -> dict[int, int]:
+    """The models whose `pairs` of that time are biased, each with the row of a spell that is to blame."""
+    models, starts, ends, _, events = spells.T
+    shares = (np.minimum(ends + 1, end_ms) - np.maximum(starts, start_ms)) / (ends + 1 - starts)
+    covered = np.where(np.maximum(ends, events) >= FOREVER, np.inf, events * shares)
+    biased: dict[int, int] = {}
+    for model in np.unique(models[shares > 0]).astype(np.int64).tolist():
+        rows = np.flatnonzero((models == model) & (shares > 0))
+        hit = [one for one in pairs if model in (one, keys.NO_MODEL)]
+        # A burst of a few bad events must not cost a busy model the whole bucket.
+        if covered[rows].sum() > MAX_LOST_SHARE * sum(pairs[one] for one in hit):
+            biased |= dict.fromkeys(hit, int(rows[0]))
+    return biased

@@ -1,0 +1,21 @@
+"""Findings about what a changed config would take over from the saved state, and what it would drop."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from streameval.config import Config, MonitorConfig
+from streameval.errors import ExpectedError
+from streameval.inspection.findings import Finding
+from streameval.inspection.saved_state import saved_stores
+from streameval.monitor import Monitor
+from streameval.state.handover import UnusableError, find_handover
+
+
+def check_handover(config: Config, monitor: MonitorConfig) -> Iterator[Finding]:
+    try:
+        for store in saved_stores(config, monitor):
+            with closing(store):
+                if handover := find_handover(store, Monitor(monitor)):
+                    yield Finding("warning" if handover.loses else "ok", handover.describe())
+    except (UnusableError, ExpectedError) as error:
+        yield Finding("warning", str(error))

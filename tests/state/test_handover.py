@@ -1,0 +1,163 @@
+"""A changed setting keeps the waiting predictions that Kafka no longer has, or says how many it drops."""
+
+import gzip
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from streameval.config import Config, MonitorConfig
+from streameval.core.columns import NEVER
+from streameval.inspection.changes import check_handover
+from streameval.state.local import StateDirectory
+from streameval.state.meaning import meaning, settings_of
+from tests.support.driver import NOW_MS, Driver, label, prediction
+from tests.support.released_files import SCENARIOS
+
+LABELS = {"topic": "labels", "wait": "10m"}
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Stops the last driver, and starts one with these settings on the same directory a second later."""
+    running = []
+
+    def start(labels=None, deleted=(), **settings):
+        driver = Driver(labels=LABELS | (labels or {}), **settings)
+        for last, store in running[-1:]:
+            assert last.advance().checkpoint()
+            store.close()
+        running.append((driver, directory.store("test", meaning(driver.config))))
+        driver.resume(running[-1][1])
+        if running[1:]:
+            driver.follow(running[-2][0])
+            for topic, unread in dict(deleted).items():
+                driver.lose(topic, NEVER, driver.now_ms + 900, unread)
+            driver.advance(1)
+        return driver
+
+    with closing(StateDirectory(tmp_path)) as directory:
+        yield start
+
+
+def scores(driver):
+    """Ten wait, with scores from 0 to 0.9."""
+    return driver.feed(*({"id": id, "score": id / 10, "region": "eu"} for id in range(10)))
+
+
+def all_positive(driver):
+    return driver.feed(*(label(id, 1) for id in range(10)))
+
+
+def findings(tmp_path, labels=None, **settings):
+    monitor = Driver(labels=LABELS | (labels or {}), **settings).config
+    config = Config(kafka={"brokers": "localhost:9092"}, state_dir=tmp_path, monitors=[monitor])
+    return [(one.level, one.text) for one in check_handover(config, monitor)]
+
+
+def test_a_new_threshold_decides_again_only_what_the_old_one_decided(start):
+    scores(start(slices={"region": "region"})).feed(prediction("own", 1, score=0.6))
+    driver = all_positive(start(threshold=0.8, slices={"region": "region"})).feed(label("own", 1))
+    assert driver.counts() == (3, 0, 8, 0)
+    assert driver.scrape().value("slice_window_pairs", value="eu") == 10
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [{"wait": "1h"}, {"wait": "5m"}, {"time_by": "prediction"}, {"topic": "labels", "where": {"label": 1}}],
+)
+def test_predictions_pair_after_a_change_of_labels(start, labels):
+    scores(start())
+    assert all_positive(start(labels)).counts() == (5, 0, 5, 0)
+
+
+def test_a_new_default_keeps_the_labels_that_had_come(start):
+    scores(start()).feed(label(9, 1), label(0, 1))
+    driver = start({"default": 0}, deleted={"events": None, "labels": None})
+    assert driver.advance(600).counts() == (1, 4, 1, 4)
+    assert driver.result().figures["precision"] == 0.2
+
+
+def test_labels_deleted_between_the_two_runs_withhold(start):
+    scores(start({"default": 0}))
+    driver = start({"default": 0}, threshold=0.7, deleted={"labels": 30})
+    assert "Kafka deleted labels" in driver.advance(600).result().withheld
+
+
+def test_an_added_class_keeps_each_prediction_under_its_name(start):
+    start(task="multiclass", classes=["b", "c"]).feed(prediction(1, "b"), prediction(2, "c"))
+    driver = start(task="multiclass", classes=["a", "b", "c"]).feed(label(1, "b"), label(2, "a"))
+    assert {cell for cell, count in driver.result().confusion.items() if count} == {("b", "b"), ("a", "c")}
+
+
+def test_an_event_that_kafka_still_has_counts_once(start, tmp_path):
+    all_positive(scores(start()))
+    old = start()
+    with closing(StateDirectory(tmp_path / "copy")) as directory:
+        assert old.checkpoint()
+        shutil.copy(next(tmp_path.glob("*.db")), tmp_path / "copy")
+        driver = Driver(labels=LABELS, threshold=0.8)
+        all_positive(scores(driver.resume(directory.store("test", meaning(driver.config))))).advance(1)
+    assert (driver.counts(), driver.join["repeats"], driver.join["labels"]) == ((2, 0, 8, 0), 0, 10)
+
+
+def test_undoing_a_change_keeps_the_old_counts_and_what_waited_since(start):
+    start().feed(prediction("early", 0)).feed(label("early", 0))
+    scores(start(threshold=0.8))
+    assert all_positive(start()).counts() == (5, 0, 5, 1)
+
+
+def test_a_restart_or_a_second_change_before_the_handover_is_done_loses_nothing(tmp_path):
+    with closing(StateDirectory(tmp_path)) as directory:
+        for step, threshold in enumerate([0.5, 0.6, 0.6, 0.8]):
+            driver = Driver(labels=LABELS, threshold=threshold)
+            with closing(directory.store("test", meaning(driver.config))) as store:
+                driver.resume(store).now_ms = NOW_MS + 1000 * step
+                (driver if step else scores(driver).advance()).scrape()
+                assert driver.checkpoint()
+    assert all_positive(driver.advance(1)).counts() == (2, 0, 8, 0)
+
+
+@pytest.mark.parametrize(
+    ("change", "kept", "key"),
+    [
+        ({"threshold": 0.9}, 10, "threshold"),
+        ({"fields": {"id": "other"}}, 0, "fields"),
+        ({"positive": "0", "negative": "1"}, 0, "positive"),
+        ({"labels": {"wait": "30s"}}, 0, "labels.wait"),
+        ({"labels": {"sample": 0.000001}}, 0, "labels.sample"),
+    ],
+)
+def test_check_and_the_log_say_how_many_are_dropped(start, tmp_path, caplog, change, kept, key):
+    caplog.set_level("INFO")
+    assert scores(start()).advance(60).checkpoint()
+    assert findings(tmp_path) == []
+    [(level, text)] = findings(tmp_path, **change)
+    assert level == ("ok" if kept else "warning")
+    assert f"`{key}`" in text
+    assert f"{kept} carry over and {10 - kept} are dropped" in text
+    start(**change)
+    assert caplog.messages[-1] == f"test: {text}"
+
+
+@pytest.mark.parametrize("change", [{"threshold": 0.123}, {"labels": {"wait": "3h"}}])
+def test_a_change_made_together_with_the_upgrade_from_format_1_keeps_them(tmp_path, change):
+    settings = SCENARIOS["defaulting_join"].config
+    sample = Path(__file__).parent / "released" / "format_1" / "defaulting_join.db.gz"
+    name = f"test.{meaning(Driver(**settings).config)}.db"
+    (tmp_path / name).write_bytes(gzip.decompress(sample.read_bytes()))
+    with closing(StateDirectory(tmp_path)) as directory:
+        old = Driver(**settings).resume(directory.store("test", meaning(Driver(**settings).config)))
+        driver = Driver(**settings | change | {"labels": settings["labels"] | change.get("labels", {})})
+        driver.resume(directory.store("test", meaning(driver.config))).follow(old).advance()
+    assert driver.join["pending"] >= old.join["pending"] > 0
+
+
+def test_a_new_key_changes_the_meaning_unless_it_is_declared_harmless():
+    class Later(MonitorConfig):
+        novelty: int = 0
+
+    released = settings_of(MonitorConfig(name="a", topic="t"))
+    assert settings_of(Later(name="a", topic="t")) == released
+    assert settings_of(Later(name="a", topic="t", novelty=1)) != released
