@@ -62,7 +62,7 @@ class PredictionReader:
     def _scores(self, batch: RawBatch, sieve: Sieve, predicted: Array) -> Array:
         """The score column. Events without a prediction get one in `predicted`."""
         cells, (low, high) = self._score_cells(batch), self._config.score_range
-        numbers, slack = cells.numbers(), SCORE_TOLERANCE * (high - low)
+        numbers, slack = _as_written(cells.numbers()), SCORE_TOLERANCE * (high - low)
         scores, given = numbers.clip(low, high), cells.kinds != MISSING
         scores[scores == 0] = -0.0
         if not (usable := np.abs(numbers - scores) <= slack).all():
@@ -118,3 +118,10 @@ class PredictionReader:
             )
             sieve.reject(codes == OVER_LIMIT, Reason.MODEL_LIMIT, self._fields.model, cause)
         return codes
+
+
+def _as_written(scores: Array) -> Array:
+    """A 32-bit 0.7 is 0.69999999, and must meet a threshold of 0.7."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        rounded = scores.round(6)
+        return np.where(rounded.astype(np.float32) == scores, rounded, scores)

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -130,3 +131,11 @@ def test_a_waiting_prediction_keeps_its_slice_value():
     driver.feed(prediction(1, 1, region="a")).advance(7200).release_names()
     driver.feed(prediction(2, 1, region="b")).feed(label(1, 1))
     assert slice_pairs(driver) == {"a": 1}
+
+
+def test_a_32_bit_score_meets_the_threshold_that_it_was_written_as():
+    below = np.nextafter(np.float32(0.7), np.float32(0))
+    scores = [float(np.float32(0.7)), float(below), 0.69999999]
+    driver = Driver(threshold=0.7).feed(*({"label": 1, "score": score} for score in scores))
+    assert driver.counts() == (1, 0, 2, 0)
+    assert driver.scrape().value("threshold_recall", threshold="0.7") == 1 / 3
