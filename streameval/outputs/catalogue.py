@@ -129,7 +129,9 @@ METRICS = {
     ),
     **_each((*MONITOR, "reason"), rejected_events_total="Events that could not be counted."),
     **_each((*MONITOR, "cause"), gaps_total="Times that Kafka could no longer supply unread records."),
-    **_each((*MONITOR, "topic"), topic_readable="1 while the topic exists and may be read."),
+    **_each(
+        (*MONITOR, "topic"), topic_readable="1 while the topic exists and all its partitions can be read."
+    ),
     **_each(
         (*MONITOR, "group"),
         shards="Shards that the group's replicas share.",

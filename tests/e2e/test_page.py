@@ -22,6 +22,7 @@ MONITORS = {
     "silent": {},
     "emptied": {"windows": ["1m", "1h"]},
     "withheld": {},
+    "blind": {},
     "dropped": {},
 }
 
@@ -141,6 +142,15 @@ def test_rejections_say_where_and_hold_no_payload(shared, visit):
         place = f"{shared.topics['withheld']} partition 0 offset {offset}"
         expect(page.locator(".reason", has_text=reason)).to_contain_text(place)
     assert "secret" not in page.request.get(f"http://{shared.address}/api/v1/summary").text()
+
+
+def test_it_gives_the_logs_message_and_claims_no_verdict_on_drops(shared, visit):
+    shared.feed("blind", [*pairs(tp=50), *[b"not json"] * 50])
+    page = visit(shared, "monitor=blind")
+    message = shared.wait_for_log("blind", "withheld").partition("withheld: ")[2]
+    expect(page.locator("#notices")).to_contain_text(message, ignore_case=True)
+    expect(page.locator("#notices")).to_contain_text("A new drop would not be seen")
+    expect(page.locator(".badge")).to_have_count(0)
 
 
 def test_it_says_when_kafka_and_then_the_daemon_are_away(tmp_path, visit):

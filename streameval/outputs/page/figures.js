@@ -11,7 +11,8 @@ export function showFigures(view) {
 function card(name, { monitor, detail, nowMs }) {
   const { [name]: value, [`${name}_lower`]: lower, [`${name}_upper`]: upper } = detail.figures;
   const drop = detail.drops?.find((one) => one.rate === name);
-  const watched = detail.drops && detail.figures.window_pairs > 0 && ["recall", "precision"].includes(name);
+  const judged = !detail.drops_unjudged.length && detail.figures.window_pairs > 0;
+  const watched = drop || judged && ["recall", "precision"].includes(name);
   let note = lower == null ? "macro average" : `${percent(lower)} to ${percent(upper)}`;
   if (value == null) note = whyUndefined(name, detail);
   return el("section", { id: name, class: drop ? "figure dropped" : "figure" },

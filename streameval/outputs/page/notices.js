@@ -18,7 +18,8 @@ export function showNotices(view) {
   else if (refilling) setState("warn", "Refilling");
   else setState("good", "Live");
   document.body.classList.remove("stale");
-  show("notices", problem && notice("bad", "Kafka is not being read.", problem), drops(view), gap(view));
+  show("notices", problem && notice("bad", "Kafka is not being read.", problem), drops(view),
+    unjudged(view), gap(view));
 }
 
 export function showFailure(error) {
@@ -40,6 +41,11 @@ function drops({ monitor, detail, nowMs }) {
   ];
 }
 
+function unjudged({ monitor, detail }) {
+  return !monitor.refilling && detail?.drops_unjudged.length > 0 && notice("bad", "A new drop would not be seen.",
+    `This version's new pairs are kept from drop detection: ${detail.drops_unjudged.join(", ").replaceAll("_", " ")}.`);
+}
+
 function gap({ monitor, choice, detail, nowMs }) {
   const { events_total, lag_records } = monitor.health;
   if (monitor.refilling) {
@@ -51,7 +57,10 @@ function gap({ monitor, choice, detail, nowMs }) {
       ? `${count(events_total)} records were read, but all were rejected, filtered out, too old or unmatched.`
       : `Nothing recent has arrived on ${monitor.topic}.`);
   }
-  if (detail.withheld) return notice("warn", "Ratios are withheld:", `${detail.withheld}.`);
+  if (detail.withheld) {
+    return detail.figure_withheld.filter((one) => one.figures.includes("recall"))
+      .map((one) => notice("warn", "Ratios are withheld:", `${one.message}.`));
+  }
   const { window_pairs, window_coverage } = detail.figures;
   if (!window_pairs) {
     const lastMs = choice.model.last_pair_ms;
