@@ -8,6 +8,7 @@ from functools import partial
 from itertools import count
 
 from streameval.config import Config, MonitorConfig
+from streameval.durations import now_ms
 from streameval.errors import ExpectedError
 from streameval.memory import release_freed_memory, reuse_freed_memory
 from streameval.notices import log
@@ -17,6 +18,7 @@ from streameval.outputs.server import Server
 from streameval.scale_out.replica import Replica
 from streameval.state.local import StateDirectory
 from streameval.state.meaning import meaning
+from streameval.state.orphans import describe_orphans
 from streameval.status import Status
 from streameval.worker import Worker
 
@@ -28,6 +30,8 @@ class Daemon:
         raise_open_file_limit(config)
         reuse_freed_memory()
         self._directory = None if config.kafka.scale_out else StateDirectory(config.state_dir)
+        for message in describe_orphans(config, now_ms(), locked=True):
+            log.warning("%s", message)
         self.workers = [self._worker_for(config, monitor) for monitor in config.monitors]
         self.server = Server(config.listen, Routes(self), config.tls)
         self._stop = threading.Event()

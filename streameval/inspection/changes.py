@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from streameval.config import Config, MonitorConfig
+from streameval.durations import now_ms
 from streameval.errors import ExpectedError
 from streameval.inspection.findings import Finding
 from streameval.inspection.saved_state import saved_stores
 from streameval.monitor import Monitor
 from streameval.state.handover import UnusableError, find_handover
+from streameval.state.orphans import describe_orphans
 
 
 def check_handover(config: Config, monitor: MonitorConfig) -> Iterator[Finding]:
@@ -19,3 +21,7 @@ def check_handover(config: Config, monitor: MonitorConfig) -> Iterator[Finding]:
                     yield Finding("warning" if handover.loses else "ok", handover.describe())
     except (UnusableError, ExpectedError) as error:
         yield Finding("warning", str(error))
+
+
+def check_orphans(config: Config) -> Iterator[Finding]:
+    return (Finding("warning", text) for text in describe_orphans(config, now_ms(), locked=False))

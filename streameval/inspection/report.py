@@ -1,7 +1,7 @@
 """Checks every monitor of a config, and prints what it finds."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console
 from rich.text import Text
@@ -39,15 +39,20 @@ def printable(text: str) -> str:
 def report(config: Config, console: Console, topics: dict[str, Topic]) -> bool:
     """Whether the config is sound. `topics` are those already sampled."""
     levels: Counter[str] = Counter()
-    for monitor in config.monitors:
-        topics = {name: Topic(config.kafka, name) for name in monitor.topics} | topics
-        console.print(Text(f"monitor {printable(monitor.name)}", "bold"))
-        for finding in _findings(config, monitor, topics, console):
+
+    def show(findings: Iterable[Finding]) -> None:
+        for finding in findings:
             levels[finding.level] += 1
             line = Text.assemble(
                 "  ", (f"{finding.level}:", _STYLES[finding.level]), " ", printable(finding.text)
             )
             console.print(line, soft_wrap=True)
+
+    for monitor in config.monitors:
+        topics = {name: Topic(config.kafka, name) for name in monitor.topics} | topics
+        console.print(Text(f"monitor {printable(monitor.name)}", "bold"))
+        show(_findings(config, monitor, topics, console))
+    show(changes.check_orphans(config))
     verdict = "would count nothing, or wrongly" if levels["error"] else "is sound"
     tally = ", ".join(
         f"{levels[level]} {level}{'s' * (levels[level] != 1)}" for level in ("error", "warning")

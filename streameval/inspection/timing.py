@@ -14,7 +14,7 @@ from streameval.sources.kafka.partitions import by_leader
 from streameval.sources.kafka.reader import Reader
 from streameval.sources.kafka.wire import BrokerError
 
-ID_BYTES, NUMBER_BYTES, SLICE_BYTES = 48, 8, 2
+ID_BYTES, SCORE_BYTES, WEIGHT_BYTES, SLICE_BYTES = 48, 9, 8, 2
 TOPIC_RESOURCE = 2
 DESCRIBE_SECONDS = 2.0
 
@@ -101,8 +101,8 @@ def check_memory(trial: Trial) -> Iterator[Finding]:
         yield Finding("warning", "the join's memory cannot be projected: no prediction is recent enough")
         return
     ids = (predictions + truths) * keep_ms / SECOND_MS
-    numbers = ("score" in trial.predictions.rows) + bool(config.fields.weight)
-    each = ID_BYTES + NUMBER_BYTES * numbers + SLICE_BYTES * len(config.slices)
+    numbers = SCORE_BYTES * ("score" in trial.predictions.rows) + WEIGHT_BYTES * bool(config.fields.weight)
+    each = ID_BYTES + numbers + SLICE_BYTES * len(config.slices)
     text = (
         f"the join's memory will be about {_size(ids * each)}: {ids:,.0f} ids of {each} bytes, at "
         f"{predictions:,.2f} predictions and {truths:,.2f} labels a second for {describe_duration(keep_ms)}"

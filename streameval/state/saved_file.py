@@ -18,6 +18,7 @@ import msgspec
 
 from streameval.errors import ExpectedError
 from streameval.state.checkpoint import MANIFEST
+from streameval.state.counts import Json
 from streameval.state.parts import unsealed
 from streameval.state.sqlite_file import CREATE_TABLE, files_named_for, owner_id, read_part, reading
 from streameval.state.store import DamagedError, ReadOnly
@@ -43,6 +44,12 @@ class SavedFile(ReadOnly):
                 self._checkpoint = file if self._locked else self._copy(file)
             return read_part(self._checkpoint, part)
 
+    def manifest(self) -> Json | None:
+        """Without copying the rest."""
+        with reading(self._path), self._opened() as file, file:
+            file.execute("BEGIN")
+            return _manifest(file)
+
     def latest_other(self) -> "SavedFile | None":
         paths = [path for path in files_named_for(self._monitor, self._path.parent) if path != self._path]
         if not paths or not all(os.access(path, os.R_OK) for path in paths):
@@ -65,7 +72,8 @@ class SavedFile(ReadOnly):
             with reading(self._path), self._opened() as file, file:
                 file.execute("BEGIN")
                 ours |= file.execute("PRAGMA application_id").fetchone() == (expected,)
-                return _clock_ms(file) if ours else None
+                # The monitor's clock, unlike a file's time, survives a copy.
+                return int(saved["counts"]["now_ms"]) if ours and (saved := _manifest(file)) else None
         except (DamagedError, msgspec.DecodeError, KeyError, TypeError, ValueError):
             # Passing over it would make an older checkpoint look like the last.
             return self._path.stat().st_mtime_ns // 1_000_000 if ours or not expected else None
@@ -128,10 +136,10 @@ def _written_order(row: tuple[str, int]) -> tuple[bool, int]:
     return row[0] == MANIFEST, row[1]
 
 
-def _clock_ms(file: sqlite3.Connection) -> int | None:
-    """The monitor's clock at the checkpoint. Unlike a file's time, it survives a copy."""
+def _manifest(file: sqlite3.Connection) -> Json | None:
     if (root := read_part(file, MANIFEST)) is None:
         return None
     first, count = msgspec.json.decode(unsealed(MANIFEST, root))["body"]
     body = b"".join(unsealed(name, read_part(file, name)) for name in map(str, range(first, first + count)))
-    return int(msgspec.json.decode(body)["counts"]["now_ms"])
+    manifest: Json = msgspec.json.decode(body)
+    return manifest

@@ -12,6 +12,7 @@ from streameval.core.columns import NEVER
 from streameval.inspection.changes import check_handover
 from streameval.state.local import StateDirectory
 from streameval.state.meaning import meaning, settings_of
+from streameval.state.orphans import describe_orphans
 from tests.support.driver import NOW_MS, Driver, label, prediction
 from tests.support.released_files import SCENARIOS
 
@@ -139,6 +140,18 @@ def test_check_and_the_log_say_how_many_are_dropped(start, tmp_path, caplog, cha
     assert f"{kept} carry over and {10 - kept} are dropped" in text
     start(**change)
     assert caplog.messages[-1] == f"test: {text}"
+
+
+def test_a_new_name_says_how_many_are_dropped_while_they_could_be_waiting(start, tmp_path):
+    assert scores(start()).advance(60).checkpoint()
+
+    def orphans(name, after_s):
+        config = Config(kafka={"brokers": "a:1"}, state_dir=tmp_path, monitors=[{"name": name, "topic": "t"}])
+        return list(describe_orphans(config, NOW_MS + 1000 * after_s, locked=False))
+
+    [text] = orphans("renamed", 100)
+    assert "its 10 waiting predictions are dropped" in text
+    assert orphans("test", 100) == orphans("renamed", 1000) == []
 
 
 @pytest.mark.parametrize("change", [{"threshold": 0.123}, {"labels": {"wait": "3h"}}])
