@@ -85,8 +85,9 @@ class Joiner:
         return outcomes
 
     def too_late(self, labels: Columns, outcomes: Array) -> Array:
-        """Which of the labels just added found no prediction, when those of their time are forgotten."""
-        late: Array = (labels["time"] <= self.state["forgotten_prediction_ms"]) & (outcomes > 0)
+        """Which of the labels just added found no prediction, when some within their reach are forgotten."""
+        reach_ms = labels["time"] - self.spec.wait_ms
+        late: Array = (reach_ms <= self.state["forgotten_prediction_ms"]) & (outcomes > 0)
         late[late] = self.ledger.rows["marks"][outcomes[late] % len(self.ledger.rows)] & MATCHED == 0
         return late
 
