@@ -15,18 +15,22 @@ from streameval.core.columns import FOREVER, NEVER, Columns
 from streameval.core.gaps import Gap
 from streameval.core.join.joiner import Joiner
 from streameval.core.join.ledger import CLASS_MASK, DOUBT_SHIFT, HOLD_SHIFT, LABEL, MATCHED, SUPERSEDED
+from streameval.core.keys import OTHER
 from streameval.core.reasons import Role
 
 CHUNK_ROWS = 1 << 16
 
 
 def remembered_events(joiner: Joiner) -> list[Columns]:
-    """Predictions and labels (whose model is LABEL) in the order that they were written, as chunks."""
+    """Predictions and labels (whose model is LABEL) in the order that they are due to join, as chunks."""
     ledger = joiner.ledger
     numbers = np.arange(ledger.first, ledger.end) % len(ledger.rows)
     marks = ledger.rows["marks"][numbers]
     written = ledger.rows["time"][numbers] + 1000 * (marks >> HOLD_SHIFT).astype(np.int64)
-    order = np.argsort(written, kind="stable")
+    # A label is held as long as its last prediction, but must be there for its first.
+    is_answer = (ledger.rows["model"][numbers] == LABEL) & (ledger.rows["value"][numbers] != OTHER)
+    due = np.where(is_answer, ledger.rows["time"][numbers], written)
+    order = np.argsort(due, kind="stable")
     order = order[((marks & SUPERSEDED == 0) | (ledger.rows["model"][numbers] == LABEL))[order]]
     chunks = []
     for at in range(0, len(order), CHUNK_ROWS):
@@ -41,6 +45,7 @@ def remembered_events(joiner: Joiner) -> list[Columns]:
             written[order[at : at + CHUNK_ROWS]],
             rows["marks"] & MATCHED != 0,
         )
+        chunk["due"] = due[order[at : at + CHUNK_ROWS]]
         chunks.append(Columns(chunk | {name: ledger.rings[name].array[places] for name in joiner.extras}))
     return chunks
 
@@ -58,8 +63,8 @@ class Inheritance:
     offsets: list[list[Any]]  # as its source saved them: topic, partition, topic id, next offset, ...
 
     def take_due(self, until_ms: int) -> Iterator[Columns]:
-        while self.chunks and self.chunks[0]["written"][0] <= until_ms:
-            count = int(np.searchsorted(self.chunks[0]["written"], until_ms, "right"))
+        while self.chunks and self.chunks[0]["due"][0] <= until_ms:
+            count = int(np.searchsorted(self.chunks[0]["due"], until_ms, "right"))
             due, rest = (self.chunks[0].take(rows) for rows in (slice(count), slice(count, None)))
             self.chunks[:1] = [rest] if rest.size else []
             yield due
