@@ -108,7 +108,8 @@ def _follow(table: Array, places: Array, times: Array, lost: Array, weights: Arr
             spell[CLEAN] += 1
             spell[DEBT] -= MAX_LOST_SHARE * weights[i]
             # After an outage it need not all be paid: a run in which 20 losses were due is proof enough.
-            if spell[DEBT] <= 0 or spell[CLEAN] * spell[LOST] > EVIDENCE * spell[EVENTS]:
+            over = spell[LOST] >= EVIDENCE and spell[CLEAN] * spell[LOST] > EVIDENCE * spell[EVENTS]
+            if spell[DEBT] <= 0 or over:
                 for column in range(len(spell)):
                     closed[count, column], spell[column] = spell[column], 0
                 count += closed[count, LOST] >= EVIDENCE
