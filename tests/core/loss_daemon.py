@@ -72,14 +72,19 @@ class Daemon(Driver):
     def poll(self, limits):
         """`limits` has the most records that each partition gives. With 0, its broker is away."""
         self.now_ms = self._world.now_ms
-        partitions = self._partitions.values()
-        away = [one for one in partitions if not limits[one.place]]
-        served = [one for one in partitions if limits[one.place]]
+        away = [one for one in self._partitions.values() if not limits[one.place]]
+        served = unasked = [one for one in self._partitions.values() if limits[one.place]]
+        while due := self._not_paused(unasked, served):
+            self._turn({one: self._fetch(one, limits[one.place]) for one in due}, away)
+            unasked = [one for one in unasked if one not in due]
+
+    def _not_paused(self, unasked, served):
         moving = [one.read_until_ms for one in served if one.behind]
         bound_ms = min(moving) + self._settings.wait_ms // 10 if moving and self._settings.join else FOREVER
-        fetched = {
-            one: self._fetch(one, limits[one.place]) for one in served if one.read_until_ms <= bound_ms
-        }
+        return [one for one in unasked if one.read_until_ms <= bound_ms]
+
+    def _turn(self, fetched, away):
+        partitions = self._partitions.values()
         for topic in dict.fromkeys(one.topic for one in fetched):
             records = [
                 record for one in fetched if one.topic == topic for record in self._unpack(one, fetched[one])

@@ -38,6 +38,7 @@ class Tallied(NamedTuple):
     time_ms: int
     version: str | None  # None if the daemon cannot tell
     lost: bool
+    deleted: bool = False
 
 
 def passes(lost, total):
@@ -67,10 +68,11 @@ class Oracle:
         for one in records:
             if not one.tombstone:
                 self._arrive(one, one.stamp_ms)
+        self._keep_labels_for(records)
 
     def advance(self, read_until_ms):
         for one, old in list(self.inherited.items()):
-            if old.kept_from_ms <= read_until_ms:
+            if (one.time_ms if one.topic == LABELS else old.kept_from_ms) <= read_until_ms:
                 self._arrive(one, old.kept_from_ms, self.inherited.pop(one).certain)
         self.read_until_ms = max(self.read_until_ms, read_until_ms)
 
@@ -83,7 +85,12 @@ class Oracle:
         self.gap_until_ms = max(self.gap_until_ms, old.gap_until_ms)
 
     def _arrive(self, record, written_ms, certain=True):
-        if record in self.arrivals and self.arrivals[record].certain:
+        if (earlier := self.arrivals.get(record)) and earlier.certain:
+            if record.topic == LABELS and not self.remembers(earlier, self.read_until_ms):
+                # Where a change is undone, the other checkpoint may bring a forgotten label back.
+                self.arrivals[record] = earlier._replace(
+                    kept_from_at_most_ms=max(written_ms, self._newest_ms)
+                )
             return
         kept_from_ms = max(written_ms, self.read_until_ms)
         self._newest_ms = max(self._newest_ms, kept_from_ms)
@@ -97,6 +104,18 @@ class Oracle:
             self.rejects(record),
             certain,
         )
+
+    def _keep_labels_for(self, records):
+        """A label outlives a prediction that is read long after it, and may then queue to be forgotten."""
+        if ids := {one.id for one in records if one.topic == PREDICTIONS and one.backfilled}:
+            at_most_ms = self._newest_ms + self.settings.wait_ms + self.settings.grace_ms
+            for one, arrival in self.arrivals.items():
+                if (
+                    one.topic == LABELS
+                    and one.id in ids
+                    and self.remembers(arrival, self.read_until_ms) is not False
+                ):
+                    self.arrivals[one] = arrival._replace(kept_from_at_most_ms=at_most_ms)
 
     def rejects(self, record):
         named = {record.label, record.prediction} - {None}
@@ -170,7 +189,9 @@ class Truth:
             if arrival:
                 self._events[record.topic].append(Tallied(record.time_ms, version, lost))
         elif record.topic == PREDICTIONS and record.time_ms + settings.wait_ms < self._oracle.read_until_ms:
-            self._events[PREDICTIONS].append(Tallied(record.time_ms + settings.wait_ms, version, lost))
+            self._events[PREDICTIONS].append(
+                Tallied(record.time_ms + settings.wait_ms, version, lost, not arrival)
+            )
 
     def _pair(self, prediction, arrival):
         settings, time_ms = self._settings, prediction.time_ms
@@ -212,6 +233,9 @@ class Truth:
             return None
         held = [one for one in pairs if one.time_ms >= earliest_ms]
         optional = sum(one.time_ms < start_ms for one in held)
+        if name.isdigit():  # what it rejected, a count window knows only by stretches that grow with age
+            earliest_ms -= (self._now_ms - start_ms) // 4
+            start_ms = held[0].time_ms if held else start_ms
         return Window(
             [Counter((one.actual, one.predicted) for one in held[left:]) for left in range(optional + 1)],
             self._passed_thresholds(version, held[optional:], len(held), start_ms, earliest_ms),
@@ -219,13 +243,21 @@ class Truth:
         )
 
     def _passed_thresholds(self, version, pairs, most_pairs, start_ms, earliest_ms):
+        if not pairs:
+            return {}
         found = {
             "backlog": (sum(one.time_ms > self._unread_since_ms for one in pairs), most_pairs),
             "lost_labels": (sum(one.stands_in for one in pairs), most_pairs),
         }
         for topic, events in self._events.items():
             cause = "lost_predictions" if self._settings.default else f"rejected_{topic}"
-            events = [one for one in events if one.time_ms >= earliest_ms]
+            # What was deleted before or after all its pairs leaves a shorter window, and no less fair a one.
+            events = [
+                one
+                for one in events
+                if one.time_ms >= earliest_ms
+                and (not one.deleted or pairs[0].time_ms < one.time_ms < pairs[-1].time_ms)
+            ]
             lost = Counter(one.version for one in events if one.lost and one.time_ms >= start_ms)
             totals = Counter(one.version for one in events)
             # Those that name no version are shared out by traffic.

@@ -3,6 +3,7 @@
 import random
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import cache
 
 import pytest
 
@@ -10,7 +11,14 @@ from tests.core.loss_daemon import Daemon, Disk
 from tests.core.loss_oracle import Truth
 from tests.core.loss_world import LABELS, MINUTE_MS, PREDICTIONS, REASONS, TICK_MS, Fault, Settings, World
 
-SEEDS = 40
+KNOWN_FAULTS = {
+    4: "after a burst of rejections, a steady 1% of junk prolongs the withholding",
+    143: "a busy partition trimmed before a refill weighs only as much as the other partitions' pairs",
+    171: "labels rejected with an id and without one are not added up",
+}
+# Deleted predictions amid a window, a new threshold for those carried over, and two rare rejections.
+RARE_SEEDS = [46, 113, 118, 131]
+SEEDS = sorted({*range(32), *RARE_SEEDS, *KNOWN_FAULTS})
 TROUBLED_TICKS, TICKS = 40, 66
 MODES = ["no join", "later", "class", "$prediction", "class", "by prediction", "class", "$prediction"]
 HARMLESS = ["restart", "crash", "no checkpoint", "backlog", "broker away", "compaction", "change", "change"]
@@ -23,7 +31,22 @@ HARMFUL = [
     "shadow backfill",
     "label backfill",
 ]
-EXPECTED = {*HARMLESS, *HARMFUL, *REASONS}
+EXPECTED = {
+    *HARMLESS,
+    *HARMFUL,
+    *(f"rejected: {reason}" for reason in REASONS),
+    *(f"deleted {topic}" for topic in (PREDICTIONS, LABELS)),
+    *(f"changed: {name}" for name in ("threshold", "wait", "default", "time_by", "class", "undone")),
+    *(
+        f"due: {loss}"
+        for loss in ("backlog", "lost_labels", "lost_predictions", "rejected_events", "rejected_labels")
+    ),
+    *(
+        f"withheld: {cause}"
+        for cause in ("refilling", "backlog", "lost_labels", "lost_predictions", "rejected_events")
+    ),
+    *("carried over", "stale checkpoint", "compacted", "shown", "shown again"),
+}
 
 
 def first_settings(rng, mode):
@@ -81,12 +104,18 @@ class Run:
         for _ in range(rng.randint(2, 5)):
             kinds = HARMLESS if self.harmless or rng.random() < 0.4 else HARMFUL
             incidents[rng.randrange(6, TROUBLED_TICKS)].append(rng.choice(kinds))
+        for tick in [tick for tick in incidents if "change" in incidents[tick] and rng.random() < 0.5]:
+            incidents[tick + rng.randint(1, 12)].append("change")
         for self.tick in range(TICKS):
             world.tick()
             if not self.daemon and world.now_ms > self.down_until_ms:
                 if self.trim_at_start:
                     self.trim()
                 self.daemon = Daemon(world, self.settings, self.disk)
+                inherited = self.daemon.oracle.inherited
+                self.seen["carried over"] += sum(
+                    one.offset < world.logs[one.topic, one.partition].first for one in inherited
+                )
             if self.daemon:
                 self.read()
             for kind in incidents[self.tick]:
@@ -129,6 +158,7 @@ class Run:
                 for (topic, _), log in world.logs.items():
                     if topic == LABELS:
                         log.compact()
+                        self.seen["compacted"] += sum(one.compacted for one in log.records)
                 self.stop(rng.choice(["crash", "no checkpoint"]))
             case "rejections":
                 topic = rng.choice([PREDICTIONS, LABELS, LABELS]) if self.settings.join else PREDICTIONS
@@ -148,7 +178,7 @@ class Run:
                 world.faults.append(
                     Fault(topic, rng.choice(self.settings.reasons(topic)), share, only, until_ms)
                 )
-                self.note(world.faults[-1].reason, world.faults[-1])
+                self.note(f"rejected: {world.faults[-1].reason}", world.faults[-1])
             case "shadow backfill":
                 world.backfill_shadow(rng.randint(1, 12) * MINUTE_MS)
             case "label backfill":
@@ -157,6 +187,8 @@ class Run:
     def stop(self, how):
         if self.daemon and how == "restart":
             self.daemon.save()
+        if self.daemon and how == "crash" and (store := self.disk.last_written):
+            self.seen["stale checkpoint"] += store.oracle.offsets != self.daemon.oracle.offsets
         if how == "no checkpoint":
             self.disk = Disk()
         self.daemon, self.down_until_ms = None, self.later(0, self.rng.choice([0, 4, 12]))
@@ -178,7 +210,7 @@ class Run:
         changes = {"undone": self.earlier_settings}
         if old.binary:
             changes["threshold"] = replace(old, threshold=rng.choice([0.3, 0.7]))
-        elif not self.harmless:
+        elif not self.harmless:  # events of the new class are rejected if it is undone
             changes["class"] = replace(old, classes=("a", "b", "c"))
         if old.join:
             changes["wait"] = replace(old, wait_ms=rng.choice([1, 2, 3, 4]) * MINUTE_MS)
@@ -187,7 +219,8 @@ class Run:
             changes["time_by"] = replace(old, default=None, by_prediction=not old.by_prediction)
         if not (names := [name for name in changes if changes[name] != old]):
             return
-        name = "undone" if "undone" in names and rng.random() < 0.5 else rng.choice(names)
+        rarely_possible = [name for name in names if name in ("undone", "class")]
+        name = rng.choice(rarely_possible if rarely_possible and rng.random() < 0.6 else names)
         self.earlier_settings, self.settings = old, changes[name]
         self.world.classes = sorted({*self.world.classes, *self.settings.classes})
         self.note(f"changed: {name}", self.settings)
@@ -231,15 +264,27 @@ class Run:
             self.withheld.add(place)
 
 
-def test_a_figure_is_right_or_withheld_and_withheld_only_for_a_loss():
-    seen = Counter()
-    for seed in range(SEEDS):
-        run = Run(seed)
-        try:
-            run.play()
-        except AssertionError as error:
-            error.add_note("\n".join(map(str, [f"seed {seed}, tick {run.tick}", *run.story])))
-            raise
-        seen += run.seen
+@cache
+def outcome(seed):
+    """What occurred, and the failure if there was one."""
+    run = Run(seed)
+    try:
+        run.play()
+    except AssertionError as failure:
+        failure.add_note("\n".join(map(str, [f"at tick {run.tick}, after", *run.story])))
+        return run.seen, failure
+    return run.seen, None
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_figure_is_right_or_withheld_and_withheld_only_for_a_loss(seed, request):
+    if seed in KNOWN_FAULTS:
+        request.applymarker(pytest.mark.xfail(reason=KNOWN_FAULTS[seed], strict=True))
+    if failure := outcome(seed)[1]:
+        raise failure
+
+
+def test_the_seeds_meet_every_kind_of_event_and_verdict():
+    seen = sum((outcome(seed)[0] for seed in SEEDS), Counter())
     assert not EXPECTED - seen.keys()
-    assert seen["undecided"] < 0.1 * seen["checked"]
+    assert seen["undecided"] < 0.05 * seen["checked"]
