@@ -16,7 +16,6 @@ from streameval.core.columns import Doubt
 from streameval.core.confusion import Confusion
 from streameval.core.intake import ByReason
 from streameval.core.keys import DOUBTED_PAIRS, DOUBTED_WEIGHT, NO_MODEL, Kind
-from streameval.core.losses import Losses
 from streameval.core.reasons import ACCEPTED, Reason, Role
 from streameval.core.score_bins import ScoreBins
 from streameval.core.spells import EVIDENCE, MAX_LOST_SHARE, Spell
@@ -32,6 +31,8 @@ _NEVER_CHANCE = {
     Role.LABEL: [Reason.WRONG_PARTITION, Reason.UNKNOWN_CLASS, Reason.CLASS_LIMIT],
 }
 
+FilledIn = list[tuple[Role, Withheld, list[Spell]]]  # as `Losses.filled_in` gives them
+
 
 class Evidence(NamedTuple):
     """It is enough when `part` is over `limit` of `whole`, and there are 20 `events` behind it."""
@@ -44,12 +45,12 @@ class Evidence(NamedTuple):
     release: float = 0.8  # once enough, it stands until it is down to this much of that, or it would flicker
 
 
-def of_rejections(view: View, model: int, binary: bool) -> Iterator[Evidence]:
+def of_rejections(view: View, model: int) -> Iterator[Evidence]:
     intake = view.intake(model)
     yield from _rejections(Role.PREDICTION, *intake.predictions(model))
     yield from _rejections(Role.LABEL, intake.labels, sum(intake.labels.values()) - intake.labels[ACCEPTED])
     if Kind.REJECTED in view.kinds and (rejected := view.sums.total(model, Kind.REJECTED)):
-        yield Evidence(causes.CLASSES_REJECTED, rejected, rejected + _confusion(view, model, binary).total)
+        yield Evidence(causes.CLASSES_REJECTED, rejected, rejected + _confusion(view, model).total)
 
 
 def _rejections(role: Role, counts: ByReason, events: float) -> Iterator[Evidence]:
@@ -60,8 +61,8 @@ def _rejections(role: Role, counts: ByReason, events: float) -> Iterator[Evidenc
         yield Evidence(withheld, sum(counts.get(reason.code, 0) for reason in _NEVER_CHANCE[role]), total)
 
 
-def _confusion(view: View, model: int, binary: bool) -> Confusion:
-    return Confusion(view.sums.margins(model), binary)
+def _confusion(view: View, model: int) -> Confusion:
+    return Confusion(view.sums.margins(model), binary=False)
 
 
 def of_backlog(view: View, model: int, backlog: Backlog) -> Iterator[Evidence]:
@@ -72,56 +73,74 @@ def of_backlog(view: View, model: int, backlog: Backlog) -> Iterator[Evidence]:
             yield Evidence(causes.BACKLOG, uneven_ms, view.length_ms, ahead)
 
 
-def doubted_pairs(view: View, model: int) -> dict[tuple[int, int], float]:
-    return view.sums.cells(model, Kind.DOUBTED) if Kind.DOUBTED in view.kinds else {}
+def _doubted(view: View, model: int, doubt: Doubt, measure: int = DOUBTED_PAIRS) -> float:
+    return view.sums.cells(model, Kind.DOUBTED).get((doubt, measure), 0) if Kind.DOUBTED in view.kinds else 0
 
 
-def of_doubts(view: View, others: list[View], model: int, binary: bool, losses: Losses) -> Iterator[Evidence]:
-    """A cause that any of the `others` has 20 pairs for is as real in a window with fewer."""
-    if not (doubted := doubted_pairs(view, model)):
-        return
-    pairs, confusion = view.pairs.get(model, 0), _confusion(view, model, binary)
-    usual = confusion.classes[losses.usual_class].tp if losses.usual_class in confusion.classes else 0
-    rejected = doubted.get((Doubt.LABEL_REJECTED, DOUBTED_PAIRS), 0)
-    # With 1% positives, a tenth of a percent of the pairs can be a tenth of what recall is made of.
-    shares = {
-        Doubt.CONTESTED: (causes.REUSED_IDS, DOUBTED_WEIGHT, confusion.total - usual),
-        Doubt.LABEL_REJECTED: (
-            causes.LABELS_REJECTED,
-            DOUBTED_PAIRS,
-            rejected + losses.labelled_share * pairs,
-        ),
-        Doubt.LABEL_FORGOTTEN: (causes.READ_APART, DOUBTED_PAIRS, pairs),
-    }
-    for doubt, (withheld, measure, whole) in shares.items():
-        if part := doubted.get((doubt, measure)):
-            events = max(doubted_pairs(other, model).get((doubt, DOUBTED_PAIRS), 0) for other in others)
-            yield Evidence(withheld, part, whole, events)
+def _most_doubted(views: list[View], model: int, doubt: Doubt) -> float:
+    """A cause that one window has 20 pairs for is as real in a window with fewer."""
+    return max(_doubted(view, model, doubt) for view in views)
 
 
-def of_filled_in(
-    view: View, model: int, lost: list[tuple[Role, Withheld, list[Spell]]], labelled_share: float
+def of_reused_ids(view: View, every: list[View], model: int, usual_class: int | None) -> Iterator[Evidence]:
+    if contested := _doubted(view, model, Doubt.CONTESTED, DOUBTED_WEIGHT):
+        # With 1% positives, a tenth of a percent of the pairs can be a tenth of what recall is made of.
+        confusion = _confusion(view, model)
+        usual = confusion.classes[usual_class].tp if usual_class in confusion.classes else 0
+        events = _most_doubted(every, model, Doubt.CONTESTED)
+        yield Evidence(causes.REUSED_IDS, contested, confusion.total - usual, events)
+
+
+def of_lost_labels(
+    view: View, every: list[View], model: int, lost: FilledIn, labelled_share: float
 ) -> Iterator[Evidence]:
-    """No pair is marked, so a loss counts as far as it could have touched the window."""
-    if not lost or not (pairs := view.pairs.get(model)):
+    """The ways of losing them add up, under the message of the largest."""
+    if not (pairs := view.pairs.get(model)):
         return
-    span, busiest = view.span(model), max(view.pairs.values())
-    for role, withheld, all_spells in lost:
-        spells = [one for one in all_spells if one.model in (model, NO_MODEL) and one.share_within(*span)]
-        if not spells:
-            continue
-        # Shares of the window's pairs, whose traffic is the busiest version's where a loss names none.
-        sizes = [pairs if one.model == model else busiest for one in spells]
-        most = sum(one.lost / size for one, size in zip(spells, sizes, strict=True))
-        touched = view.pairs_within(model, spells) / pairs
-        if role is Role.LABEL:
-            yield Evidence(withheld, min(touched, most / (most + labelled_share)), 1, release=0)
-        else:
-            likely = sum(
-                one.lost * one.share_within(*span) / size for one, size in zip(spells, sizes, strict=True)
-            )
-            events = sum(one.lost for one in spells)
-            yield Evidence(withheld, max(likely / (likely + 1), min(touched, most / (most + 1))), 1, events)
+    found = []
+    for doubt, withheld in (
+        (Doubt.LABEL_REJECTED, causes.LABELS_REJECTED),
+        (Doubt.LABEL_FORGOTTEN, causes.READ_APART),
+    ):
+        if marked := _doubted(view, model, doubt):
+            # A pair is marked for a forgotten label whether or not it had one.
+            whole = marked + labelled_share * pairs if doubt is Doubt.LABEL_REJECTED else pairs
+            found.append(Evidence(withheld, marked / whole, 1, _most_doubted(every, model, doubt)))
+    # No pair is marked with these, so they count as far as they could have touched the window.
+    for withheld, spells in _within(view, model, lost, Role.LABEL):
+        most = sum(one.lost for one in spells) / max(view.pairs.values())
+        share = min(view.pairs_within(model, spells) / pairs, most / (most + labelled_share))
+        found += [Evidence(withheld, share, 1, release=0)] * (share > 0)
+    if found:
+        largest = max(found, key=lambda one: one.part)
+        yield largest._replace(part=sum(one.part for one in found), events=sum(one.events for one in found))
+
+
+def of_lost_predictions(view: View, model: int, lost: FilledIn) -> Iterator[Evidence]:
+    if not (pairs := view.pairs.get(model)):
+        return
+    for withheld, spells in _within(view, model, lost, Role.PREDICTION):
+        # Against the window's pairs, which are the busiest version's where a loss names none.
+        sizes = [one.lost / (pairs if one.model == model else max(view.pairs.values())) for one in spells]
+        likely = sum(
+            size * one.share_within(*view.span(model)) for one, size in zip(spells, sizes, strict=True)
+        )
+        # Before a refill nothing tells how many went at which time, only which part of the window lacks some.
+        filled = Spell(model, *view.filled_span(model), 0, 0)
+        touched = max(
+            view.pairs_within(model, spells) / pairs, sum(filled.share_within(*one[1:3]) for one in spells)
+        )
+        share = max(likely / (likely + 1), min(touched, sum(sizes) / (sum(sizes) + 1)))
+        yield Evidence(withheld, share, 1, sum(one.lost for one in spells))
+
+
+def _within(view: View, model: int, lost: FilledIn, role: Role) -> Iterator[tuple[Withheld, list[Spell]]]:
+    for of_role, withheld, every in lost:
+        span = view.span(model)
+        if of_role is role and (
+            spells := [one for one in every if one.model in (model, NO_MODEL) and one.share_within(*span)]
+        ):
+            yield withheld, spells
 
 
 def of_scores(view: View, model: int, bins: ScoreBins) -> Iterator[Evidence]:

@@ -67,7 +67,7 @@ class Losses:
             self.spells[Stream.LABELS].add(intake.models, times, lost)
             if self.defaults:
                 placed = np.isin(intake.reasons, [reason.code for reason in PLACED_REASONS])
-                self.spells[Stream.UNPLACED_LABELS].add(intake.models, times, lost & ~placed)
+                self.spells[Stream.UNPLACED_LABELS].add(intake.models, times, lost, counted=lost & ~placed)
             return
         spells, named = self.spells[Stream.PREDICTIONS], intake.models != NO_MODEL
         if lost.any() or not spells.at_rest:

@@ -3,6 +3,7 @@ Spells of loss: stretches of a stream in which over 5% of the events, and at lea
 
 Each model has a debt. A lost event adds 1, every event pays off 0.05, and a spell lasts while there is any.
 So a steady trickle of losses makes no spell, and a short outage makes one however long the stream is.
+A spell ends in time where its debt was highest, so the trickle that follows an outage does not prolong it.
 """
 
 from typing import NamedTuple
@@ -10,15 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from streameval.core.columns import Array
-from streameval.core.jit import kernel
+from streameval.core.jit import inlined, kernel
 from streameval.core.keys import NO_MODEL
 
 MAX_LOST_SHARE = 0.05
 EVIDENCE = 20  # events
 MAX_SPELLS = 1024
 
-# The columns of an open spell. EVENTS are those up to its last loss, and CLEAN those since.
-MODEL, START, END, LOST, EVENTS, CLEAN, DEBT = range(7)
+# The columns of an open spell, of which the first five are a `Spell`. EVENTS are those up to its last loss,
+# and CLEAN those since. ALL_LOST also has the losses that were counted elsewhere.
+MODEL, START, END, LOST, EVENTS, CLEAN, DEBT, PEAK, LATEST, ALL_LOST = range(COLUMNS := 10)
 
 
 class Spell(NamedTuple):
@@ -36,7 +38,7 @@ class Spell(NamedTuple):
 
 class Spells:
     def __init__(self) -> None:
-        self.table = np.zeros((1, 7))  # a row for NO_MODEL, then one for each model; zeros with no debt
+        self.table = np.zeros((1, COLUMNS))  # a row for NO_MODEL, then one for each model; zeros with no debt
         self.closed: list[Spell] = []
 
     @property
@@ -45,29 +47,47 @@ class Spells:
 
     @property
     def open(self) -> list[Spell]:
-        return _spells(self.table[self.table[:, LOST] >= EVIDENCE])
+        return _spells(self.table)
 
     @property
     def all(self) -> list[Spell]:
         return self.closed + self.open
 
-    def add(self, models: Array, times: Array, lost: Array, weights: Array | float = 1.0) -> None:
-        """An event that is not lost pays off debt in proportion to its weight."""
+    def add(
+        self,
+        models: Array,
+        times: Array,
+        lost: Array,
+        weights: Array | float = 1.0,
+        counted: Array | None = None,
+    ) -> None:
+        """
+        An event that is not lost pays off debt in proportion to its weight.
+        Every loss is evidence of a spell, but only those that are `counted` give it its size and times.
+        """
         if not len(models) or (self.at_rest and not lost.any()):
             return
         places = np.where(models == NO_MODEL, 0, models + 1)
         if (more := places.max() + 1 - len(self.table)) > 0:
-            self.table = np.concatenate([self.table, np.zeros((more, 7))])
-        closed = np.empty((len(self.table) + len(models) // EVIDENCE + 1, 7))
+            self.table = np.concatenate([self.table, np.zeros((more, COLUMNS))])
+        closed = np.empty((len(self.table) + len(models) // EVIDENCE + 1, COLUMNS))
         weights = np.full(len(models), weights, np.float64)
-        count = _follow(self.table, places, np.ascontiguousarray(times), lost, weights, closed)
+        count = _follow(
+            self.table,
+            places,
+            np.ascontiguousarray(times),
+            lost,
+            lost if counted is None else counted,
+            weights,
+            closed,
+        )
         self.closed += _spells(closed[:count])
         if len(self.closed) > MAX_SPELLS:
             self.closed = _halved(self.closed)
 
     def expire(self, close_before_ms: int, forget_before_ms: int) -> None:
-        stale = (self.table[:, END] < close_before_ms) & (self.table[:, DEBT] > 0)
-        self.closed += _spells(self.table[stale & (self.table[:, LOST] >= EVIDENCE)])
+        stale = (self.table[:, LATEST] < close_before_ms) & (self.table[:, LOST] > 0)
+        self.closed += _spells(self.table[stale])
         self.table[stale] = 0
         self.closed = [spell for spell in self.closed if spell.end_ms >= forget_before_ms]
 
@@ -77,6 +97,7 @@ class Spells:
 
 
 def _spells(rows: Array) -> list[Spell]:
+    rows = rows[(rows[:, ALL_LOST] >= EVIDENCE) & (rows[:, LOST] > 0)]
     return [Spell(*row) for row in rows[:, :CLEAN].astype(np.int64).tolist()]
 
 
@@ -91,26 +112,37 @@ def _halved(spells: list[Spell]) -> list[Spell]:
     return [*map(merged, spells[::2], spells[1::2]), *spells[len(spells) // 2 * 2 :]]
 
 
+@inlined
+def _add_loss(spell: Array, time_ms: int, counted: bool) -> None:
+    if counted:
+        if not spell[LOST]:
+            spell[START] = spell[END] = spell[LATEST] = time_ms
+        spell[START], spell[LATEST] = min(spell[START], time_ms), max(spell[LATEST], time_ms)
+        spell[LOST] += 1
+    spell[ALL_LOST], spell[EVENTS], spell[CLEAN] = spell[ALL_LOST] + 1, spell[EVENTS] + spell[CLEAN] + 1, 0
+    spell[DEBT] = min(EVIDENCE, spell[DEBT] + 1 - MAX_LOST_SHARE)
+    if spell[DEBT] >= spell[PEAK]:
+        spell[PEAK], spell[END] = spell[DEBT], spell[LATEST]
+
+
 @kernel
-def _follow(table: Array, places: Array, times: Array, lost: Array, weights: Array, closed: Array) -> int:
+def _follow(
+    table: Array, places: Array, times: Array, lost: Array, counted: Array, weights: Array, closed: Array
+) -> int:
     """Event i belongs to the row `places[i]` of `table`. Returns how many spells it put in `closed`."""
     count = 0
     for i in range(len(places)):
         spell = table[places[i]]
         if lost[i]:
-            if not spell[DEBT]:
-                spell[MODEL] = places[i] - 1 if places[i] else NO_MODEL
-                spell[START] = spell[END] = times[i]
-            spell[START], spell[END] = min(spell[START], times[i]), max(spell[END], times[i])
-            spell[LOST], spell[EVENTS], spell[CLEAN] = spell[LOST] + 1, spell[EVENTS] + spell[CLEAN] + 1, 0
-            spell[DEBT] = min(EVIDENCE, spell[DEBT] + 1 - MAX_LOST_SHARE)
+            spell[MODEL] = places[i] - 1 if places[i] else NO_MODEL
+            _add_loss(spell, times[i], counted[i])
         elif spell[DEBT]:
             spell[CLEAN] += 1
             spell[DEBT] -= MAX_LOST_SHARE * weights[i]
             # After an outage it need not all be paid: a run in which 20 losses were due is proof enough.
-            over = spell[LOST] >= EVIDENCE and spell[CLEAN] * spell[LOST] > EVIDENCE * spell[EVENTS]
+            over = spell[ALL_LOST] >= EVIDENCE and spell[CLEAN] * spell[ALL_LOST] > EVIDENCE * spell[EVENTS]
             if spell[DEBT] <= 0 or over:
                 for column in range(len(spell)):
                     closed[count, column], spell[column] = spell[column], 0
-                count += closed[count, LOST] >= EVIDENCE
+                count += closed[count, ALL_LOST] >= EVIDENCE
     return count

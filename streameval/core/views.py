@@ -41,6 +41,11 @@ class View:
     def span(self, model: int) -> tuple[int, int]:
         return NEVER, FOREVER
 
+    def filled_span(self, model: int) -> tuple[int, int]:
+        """The part of its span from the model's first pair to its last."""
+        (start_ms, end_ms), (first_ms, last_ms) = self.span(model), self._counts.spans_ms[model, :2].tolist()
+        return max(start_ms, first_ms), max(start_ms, first_ms, min(end_ms, last_ms))
+
     def pairs_within(self, model: int, spells: list[Spell]) -> float:
         """At most so many of the model's pairs have a time in one of the spells."""
         return self.pairs.get(model, 0)

@@ -32,7 +32,7 @@ Verdicts = dict[tuple[int, str], list[Withheld]]  # by model and window
 class Withholding:
     def __init__(self, binary: bool, model_limit: int) -> None:
         self._binary, self._model_limit = binary, model_limit
-        self.standing: set[tuple[int, str, Withheld]] = set()  # by model and window
+        self.standing: set[tuple[int, str, Cause]] = set()  # with the model and the window
         self.shared_a_class: list[str] = []  # the names of models, oldest first
 
     def judge(self, counts: Counts, views: dict[str, View], models: Models, refilling: bool) -> Verdicts:
@@ -46,21 +46,22 @@ class Withholding:
         for model in models or [NO_MODEL]:
             for window, view in views.items():
                 found = chain(
-                    evidence.of_rejections(view, model, self._binary),
+                    evidence.of_rejections(view, model),
                     evidence.of_backlog(view, model, counts.backlog),
-                    evidence.of_filled_in(view, model, filled_in, labelled_share),
-                    evidence.of_doubts(view, every, model, self._binary, losses),
+                    evidence.of_lost_labels(view, every, model, filled_in, labelled_share),
+                    evidence.of_lost_predictions(view, model, filled_in),
+                    evidence.of_reused_ids(view, every, model, losses.usual_class),
                     _no_shared_class(view, every, model) if model in strangers else (),
                     evidence.of_scores(view, model, counts.tallier.bins),
                 )
                 for one in found:
                     if self._is_enough(one, model, window):
                         verdicts[model, window].append(one.withheld)
-        self.standing = {(*place, one) for place, found in verdicts.items() for one in found}
+        self.standing = {(*place, one.cause) for place, found in verdicts.items() for one in found}
         return {place: one_of_each_cause(found) for place, found in verdicts.items()}
 
     def _is_enough(self, found: Evidence, model: int, window: str) -> bool:
-        slack = found.release if (model, window, found.withheld) in self.standing else 1
+        slack = found.release if (model, window, found.withheld.cause) in self.standing else 1
         return found.part > slack * found.limit * found.whole and found.events >= slack * EVIDENCE
 
     def _sharing_no_class(self, counts: Counts, views: Iterable[View], models: Models) -> set[int]:

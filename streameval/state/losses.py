@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streameval.core.causes import Cause, Withheld
+from streameval.core.causes import Cause
 from streameval.core.losses import Stream
 from streameval.core.reasons import Role
 from streameval.core.spells import Spell
@@ -32,8 +32,5 @@ def load_losses(monitor: Monitor, saved: Json, parts: Parts) -> None:
         spells = losses.spells[Stream(stream)]
         spells.table = parts.get(one["open"], np.float64).reshape(-1, spells.table.shape[1])
         spells.closed = [Spell(*spell) for spell in one["closed"]]
-    withholding.standing = {
-        (model, window, Withheld(Cause(cause), message, tuple(figures)))
-        for model, window, (cause, message, figures) in saved["standing"]
-    }
+    withholding.standing = {(model, window, Cause(cause)) for model, window, cause in saved["standing"]}
     withholding.shared_a_class = saved["shared_a_class"]

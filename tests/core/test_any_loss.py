@@ -11,14 +11,10 @@ from tests.core.loss_daemon import Daemon, Disk
 from tests.core.loss_oracle import Truth
 from tests.core.loss_world import LABELS, MINUTE_MS, PREDICTIONS, REASONS, TICK_MS, Fault, Settings, World
 
-KNOWN_FAULTS = {
-    4: "after a burst of rejections, a steady 1% of junk prolongs the withholding",
-    143: "a busy partition trimmed before a refill weighs only as much as the other partitions' pairs",
-    171: "labels rejected with an id and without one are not added up",
-}
-# Deleted predictions amid a window, a new threshold for those carried over, and two rare rejections.
-RARE_SEEDS = [46, 113, 118, 131]
-SEEDS = sorted({*range(32), *RARE_SEEDS, *KNOWN_FAULTS})
+# Deleted predictions amid a window, a new threshold for those carried over, two rare rejections, a busy
+# partition trimmed before a refill, and labels rejected both with an id and without.
+RARE_SEEDS = [46, 113, 118, 131, 143, 171]
+SEEDS = sorted({*range(32), *RARE_SEEDS})
 TROUBLED_TICKS, TICKS = 40, 66
 MODES = ["no join", "later", "class", "$prediction", "class", "by prediction", "class", "$prediction"]
 HARMLESS = ["restart", "crash", "no checkpoint", "backlog", "broker away", "compaction", "change", "change"]
@@ -277,9 +273,7 @@ def outcome(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_figure_is_right_or_withheld_and_withheld_only_for_a_loss(seed, request):
-    if seed in KNOWN_FAULTS:
-        request.applymarker(pytest.mark.xfail(reason=KNOWN_FAULTS[seed], strict=True))
+def test_a_figure_is_right_or_withheld_and_withheld_only_for_a_loss(seed):
     if failure := outcome(seed)[1]:
         raise failure
 

@@ -164,6 +164,15 @@ def test_rejected_labels_withhold_the_window_where_their_pairs_land(damage, wind
     assert (precisions[22] == 1) == (damage in ("class", "missing"))  # with an id, its pair is known
 
 
+@pytest.mark.parametrize(("no_id", "no_class"), [(19, 19), (1, 19), (19, 1)])
+def test_labels_that_are_rejected_in_different_ways_add_up(no_id, no_class):
+    driver = defaulting().feed(*(prediction(id, int(id < 60)) for id in range(300)))
+    driver.feed(
+        *[label(None, 1)] * no_id, *(label(id, None if id < no_class else 1) for id in range(60 - no_id))
+    )
+    assert causes(driver.advance(601), window="1m") == ["lost_labels"]
+
+
 def test_a_poor_model_whose_labels_are_all_rejected_is_not_perfect():
     driver = defaulting("$prediction", task="multiclass", classes=["a", "b"])
     driver.feed(*(prediction(id, "a") for id in range(100))).feed(*(label(id, "c") for id in range(30)))
