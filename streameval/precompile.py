@@ -16,6 +16,7 @@ import msgspec
 from confluent_kafka import Producer
 
 from streameval.config import Config, validate
+from streameval.core.join.joiner import Joiner, JoinSpec
 from streameval.daemon import Daemon
 from streameval.durations import SECOND_MS, now_ms
 from streameval.events.formats.json import LEARN_EVERY_ROWS
@@ -24,6 +25,7 @@ from streameval.events.placement import Placement
 from streameval.notices import log
 from streameval.share import Share
 from streameval.sources.kafka.embedded import EmbeddedBroker
+from streameval.state import format_1
 
 EVENTS, LABELS = "events", "labels"
 COUNT = 8 * LEARN_EVERY_ROWS
@@ -85,9 +87,15 @@ def _check_placement() -> None:
         Placement(Share(0, 2)).misplaced(ids, ids.present)
 
 
+def _migrate_join() -> None:
+    """Only a checkpoint of format 1 needs this, and the daemon writes none."""
+    format_1.migrate_join(Joiner(JoinSpec(wait_ms=SECOND_MS, grace_ms=0, limit=COUNT)))
+
+
 def main() -> None:
     log.setLevel(logging.ERROR)  # some events are rejected on purpose
     _check_placement()
+    _migrate_join()
     with EmbeddedBroker() as broker, tempfile.TemporaryDirectory() as state_dir:
         kafka = {"brokers": broker.address, "options": {"api_version": broker.API_VERSION}}
         document = {"kafka": kafka, "listen": "127.0.0.1:0", "state_dir": state_dir, "monitors": MONITORS}
