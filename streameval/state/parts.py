@@ -53,6 +53,7 @@ class Parts:
         self._wanted: set[int] = set()
         self._seen: dict[int, tuple[Array, Reference]] = {}
         self._unwritten: list[tuple[int, Array]] = []
+        self._got: dict[tuple[int, ...], Array] = {}  # by reference
 
     def keep(self, reference: Reference) -> Reference:
         self._wanted.update(range(reference[0], sum(reference)))
@@ -90,7 +91,11 @@ class Parts:
         return np.frombuffer(bytearray().join(pieces), dtype)
 
     def get_immutable(self, reference: Reference, dtype: Any, width: int = 0) -> Array:
-        array = self.get(reference, dtype)
-        array = array.reshape(-1, width) if width else array
+        """An array that was put twice is read once, since a store may hand out each part only once."""
+        if (array := self._got.get(tuple(reference))) is None:
+            array = self.get(reference, dtype)
+            array = array.reshape(-1, width) if width else array
+        if array.size:  # empty ones of any type can have the same reference
+            self._got[tuple(reference)] = array
         self._seen[id(array)] = array, reference
         return array

@@ -8,6 +8,8 @@ from streameval.notices import Notices
 from streameval.scale_out.topic_store import LostShardError, TopicStore
 from streameval.share import WHOLE
 from tests.support.broker import Broker
+from tests.support.driver import Driver
+from tests.support.events import pairs
 from tests.support.processes import wait_until
 
 
@@ -28,6 +30,14 @@ def test_a_former_owner_cannot_write(real_broker):
                 former.commit([("kept", b"stale"), ("dropped", b"stale")], [])
     with claimed(address, topic) as successor:
         assert (successor.read("kept"), successor.read("dropped")) == (b"second", None)
+
+
+def test_a_successor_resumes_from_a_checkpoint_that_names_a_part_twice(real_broker):
+    address, topic = real_broker.address, real_broker.create_topic()
+    with claimed(address, topic) as former:
+        assert Driver().resume(former).feed(*pairs(tp=3, fn=1)).checkpoint()
+    with claimed(address, topic) as successor:
+        assert Driver().resume(successor).counts() == (3, 0, 1, 0)
 
 
 def test_a_checkpoint_in_an_outage_gives_up_and_leaves_no_thread(private_kafka):
