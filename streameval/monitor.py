@@ -106,6 +106,10 @@ class Monitor:
             self.counts.add_intake(intake.where(meant), now_ms)
         if events.strays:
             self._note_rejected(Role.PREDICTION, Reason.UNKNOWN_CLASS, events.strays, now_ms, now_ms)
+        # With a default, pairs wait for every partition.
+        if batch.times_ms is not None and not self.counts.losses.defaults:
+            for pairs in joined if events.pairs is None else [events.pairs]:
+                self.counts.backlog.add(batch.times_ms, pairs["time"], now_ms)
         for pairs in joined:
             self._count(now_ms, pairs)
         if events.pairs is not None:

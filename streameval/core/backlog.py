@@ -5,6 +5,8 @@ They are no fair sample while classes or models are spread unevenly over partiti
 drop detection gets them when every partition has been read as far.
 """
 
+from statistics import median_low
+
 import numpy as np
 
 from streameval.core.columns import FOREVER, NEVER, Array
@@ -12,12 +14,14 @@ from streameval.core.history import History
 from streameval.core.tally import Tally
 
 MAX_BATCHES = 1024
+SAMPLE_SIZE = 64
 
 
 class Backlog:
     def __init__(self, history_ms: int) -> None:
         self.unread_since_ms = FOREVER
-        self.batches: list[tuple[int, int]] = []  # the newest time and the size of each that is ahead
+        self.batches: list[tuple[int, int]] = []  # the newest Kafka time and the size of each that is ahead
+        self.lag_ms = 0  # the most by which their pairs' own times are usually earlier
         self.held = History(history_ms)
 
     @property
@@ -32,9 +36,13 @@ class Backlog:
         self.unread_since_ms = unread_since_ms
         self.batches = [batch for batch in self.batches if batch[0] >= unread_since_ms]
 
-    def add(self, times: Array) -> None:
-        if self.unread_since_ms < FOREVER and (ahead := np.count_nonzero(times >= self.unread_since_ms)):
-            self.batches.append((int(times.max()), int(ahead)))
+    def add(self, written: Array, times: Array, now_ms: int) -> None:
+        """Records of the Kafka timestamps `written` made pairs of these `times`."""
+        if self.unread_since_ms == FOREVER or not len(times):
+            return
+        if ahead := round(len(times) * np.count_nonzero(written >= self.unread_since_ms) / len(written)):
+            self.lag_ms = max(self.lag_ms if self.batches else 0, _usual(written) - _usual(times))
+            self.batches.append((min(int(written.max()), now_ms), ahead))
         if len(self.batches) > MAX_BATCHES:
             couples = zip(self.batches[::2], [*self.batches[1::2], (NEVER, 0)], strict=False)
             self.batches = [(max(one[0], other[0]), one[1] + other[1]) for one, other in couples]
@@ -44,8 +52,12 @@ class Backlog:
         if not self.batches:
             arrivals, self.held.buckets = [*self.held.buckets.items(), *arrivals], {}
             return arrivals
-        edges = self.held.edges(now_ms)
-        even_until_ms = edges[max(0, int(np.searchsorted(edges, self.unread_since_ms, "right")) - 1)]
+        edges, unread_ms = self.held.edges(now_ms), self.unread_since_ms - self.lag_ms
+        even_until_ms = edges[max(0, int(np.searchsorted(edges, unread_ms, "right")) - 1)]
         timed, self.held.buckets = [*self.held.buckets.items(), *arrivals], {}
         self.held.update([one for one in timed if one[0] >= even_until_ms], now_ms)
         return [one for one in timed if one[0] < even_until_ms]
+
+
+def _usual(times: Array) -> int:
+    return int(median_low(times[:: 1 + len(times) // SAMPLE_SIZE].tolist()))

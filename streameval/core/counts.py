@@ -66,8 +66,6 @@ class Counts:
         _widen_spans(self.spans_ms, pairs["model"], pairs["time"])
         if self.joined:
             self.losses.add_joined(pairs)
-        if not self.losses.defaults:  # such pairs wait for every partition
-            self.backlog.add(pairs["time"])
         times, fine_times = (_floored(pairs["time"], self._edges(fine)) for fine in (False, True))
         self.tallier.add(self._stage, times, fine_times, pairs)
         for window in self.by_count.values():

@@ -28,6 +28,7 @@ def save_counts(counts: Counts, parts: Parts) -> Json:
             "buckets": save_buckets(counts.backlog.held.buckets, parts),
             "batches": list(counts.backlog.batches),
             "since_ms": counts.backlog.unread_since_ms,
+            "lag_ms": counts.backlog.lag_ms,
         },
         "by_time": [
             {
@@ -82,6 +83,7 @@ def load_counts(counts: Counts, saved: Json, parts: Parts) -> None:
         counts.backlog.held.buckets = load_buckets(saved["ahead"]["buckets"], parts)
         counts.backlog.batches = [(time_ms, size) for time_ms, size in saved["ahead"]["batches"]]
         counts.backlog.unread_since_ms = saved["ahead"]["since_ms"]
+        counts.backlog.lag_ms = saved["ahead"]["lag_ms"]
     counts.history.buckets = load_buckets(saved["history"], parts)
     for new in counts.by_time.values():
         new.since_ms = counts.now_ms + 1
