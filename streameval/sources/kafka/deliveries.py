@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streameval.core.columns import Array
+from streameval.core.columns import FOREVER, Array
 from streameval.durations import now_ms
 from streameval.events.batch import Records
 from streameval.events.selection import MAX_AHEAD_MS
@@ -74,6 +74,8 @@ class Deliveries:
             self._clock.confirm(last_ms)
         if 0 <= (reached_ms := one.time_reached(times_ms)) <= latest_ms:
             one.read_until_ms = max(one.read_until_ms, min(reached_ms, self._clock.time_ms(delivery.asked)))
+            if one.behind:
+                one.backlog_ms = reached_ms
 
     def _finish_unpacked(self, deliveries: list[_Delivery]) -> None:
         for one, fetched, asked, drained in deliveries:
@@ -82,6 +84,8 @@ class Deliveries:
 
     def _finish(self, one: Partition, asked: Moment, drained: bool) -> None:
         one.unpacking = False
+        if not one.behind:
+            one.backlog_ms = FOREVER
         if one.open_gap and (one.caught_up or not one.behind):  # no record is there to date it
             self._partitions.close_gap(one, now_ms())
         if drained:

@@ -10,7 +10,7 @@ from statistics import median_high, median_low
 from typing import Any
 from uuid import UUID
 
-from streameval.core.columns import NEVER, Array
+from streameval.core.columns import FOREVER, NEVER, Array
 from streameval.core.gaps import Gap
 from streameval.durations import now_ms
 from streameval.sources.kafka.batches import NO_EPOCH
@@ -36,6 +36,7 @@ class Partition:
     end: int | None = None  # of the committed records, at the last fetch
     first_end: int | None = None  # the partition has caught up once this is reached
     read_until_ms: int = NEVER  # by Kafka timestamps
+    backlog_ms: int = FOREVER  # the time reached in a backlog, which may be dated before `read_until_ms`
     drained_at: Moment | None = None  # all that was written before then has been handed out
     recent_times_ms: list[int] = field(default_factory=list)
     open_gap: Gap | None = None  # the next records will tell its end

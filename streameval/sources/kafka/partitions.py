@@ -94,7 +94,7 @@ class Partitions:
             return FOREVER
         some_served = any(one.served for one in self.all.values())
         unread = (
-            one.read_until_ms
+            min(one.read_until_ms, one.backlog_ms)
             for one in self.all.values()
             if one.behind or one.unpacking or (some_served and not one.served)
         )
