@@ -22,6 +22,8 @@ EDGE_RECORDS = 5  # that many date either end of a run of records
 PROGRESS_RECORDS = 15  # the fewest whose median counts as progress
 SAMPLE_RECORDS = 64
 KEPT_EPOCHS = 8
+LIVE_MS = 5000  # over two long polls
+LIVE_RECORDS = 1000
 
 
 @dataclass(eq=False)
@@ -58,6 +60,13 @@ class Partition:
     @property
     def behind(self) -> bool:
         return self.end is None or self.offset is None or self.offset < self.end
+
+    @property
+    def backlogged(self) -> bool:
+        """A partition that keeps up has no backlog, though its newest records are always on their way."""
+        drained_lately = self.drained_at and Moment.now().elapsed_ms - self.drained_at.elapsed_ms < LIVE_MS
+        near_end = self.end is not None and self.offset is not None and self.end - self.offset <= LIVE_RECORDS
+        return (self.behind or self.unpacking) and not (drained_lately and near_end)
 
     @property
     def caught_up(self) -> bool:

@@ -96,7 +96,7 @@ class Partitions:
         unread = (
             min(one.read_until_ms, one.backlog_ms)
             for one in self.all.values()
-            if one.behind or one.unpacking or (some_served and not one.served)
+            if one.backlogged or (some_served and not one.served)
         )
         return min(unread, default=FOREVER)
 
