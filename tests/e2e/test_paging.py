@@ -140,3 +140,37 @@ def test_a_drop_pages_until_recovery_and_the_dashboard_shows_it(real_broker, tmp
         of_groups = {query for query in binary if "_shards" in query}
         assert binary & multiclass == of_groups
         assert all(re.search("streameval_(class_|confusion)", query) for query in binary - of_groups), binary
+
+
+@needs("prometheus")
+@needs(PROGRAM)
+def test_a_model_that_turns_to_nan_scores_pages_as_blind(real_broker, tmp_path):
+    topic, producer = real_broker.create_topic(), real_broker.producer()
+    healthy = [{"label": one["label"], "score": 0.2 + 0.6 * one["prediction"], **MODEL} for one in HEALTHY]
+    broken = [one | {"score": math.nan} for one in healthy]
+    send(producer, topic, healthy)
+    with ExitStack() as running:
+        config = config_for(real_broker, {"name": "fraud", "topic": topic})
+        daemon = running.enter_context(Daemon.with_config(tmp_path, config))
+        assert daemon.scrape_after(len(healthy), "fraud").values("recall") == [0.9] * 3
+        webhook = running.enter_context(Webhook())
+        alertmanager = running.enter_context(Alertmanager(tmp_path, webhook))
+        settings = prometheus_settings(tmp_path, alertmanager)
+        prometheus = running.enter_context(Prometheus(tmp_path, daemon.address, **settings))
+
+        def pages_after(events, status):
+            def pages():
+                send(producer, topic, events)
+                return [alert for alert in webhook.received(status) if alert["receiver"] == "page"]
+
+            return prometheus.wait_until(pages, f"a page that is {status}")
+
+        [page] = pages_after(broken, "firing")
+        labels = {"alertname": "StreamevalBlind", "severity": "critical", "monitor": "fraud"}
+        assert page["labels"] == labels | MODEL
+        assert "Cause: rejected_events." in page["annotations"]["description"]
+        assert daemon.scrape().values("recall") == []
+        daemon.wait_for_log("withheld", "most as bad_score", "`fields.score`")
+
+        [end] = pages_after(healthy, "resolved")
+        assert end["labels"] == page["labels"]

@@ -1,6 +1,7 @@
 """The installed `streameval` command, run as a user runs it."""
 
 import os
+import re
 import subprocess
 import sysconfig
 from collections.abc import Callable
@@ -26,6 +27,26 @@ def run_command(directory: Path, *arguments: str) -> subprocess.CompletedProcess
         text=True,
         timeout=60,
     )
+
+
+def check_reports(directory: Path, config: dict[str, Any]) -> dict[str, str]:
+    """What `streameval check` prints for each monitor."""
+    output = run_command(directory, "check", "--config", write_config(directory, config)).stdout
+    before, *parts = re.split(r"^monitor (\S+)\n", output, flags=re.M)
+    assert not before and "Traceback" not in output, output
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def causes_withheld(metrics: Metrics, **labels: str) -> set[str]:
+    return _causes(metrics.where(**labels), "figure_withheld")
+
+
+def causes_unjudged(metrics: Metrics, **labels: str) -> set[str]:
+    return _causes(metrics.where(**labels), "drops_unjudged")
+
+
+def _causes(metrics: Metrics, name: str) -> set[str]:
+    return {one.labels["cause"] for one in metrics.samples if one.name == f"streameval_{name}"}
 
 
 def config_for(broker: Broker, *monitors: dict[str, Any]) -> dict[str, Any]:
@@ -82,6 +103,12 @@ class Daemon(Process):
     ) -> Metrics:
         """The first scrape that meets the condition."""
         return self.wait_until(lambda: condition(metrics := self.scrape()) and metrics, what, timeout_s)
+
+    def scrapes_until(self, condition: Callable[[Metrics], object], what: str) -> list[Metrics]:
+        """Every scrape up to the first that meets the condition."""
+        scrapes = []
+        self.scrape_when(lambda metrics: scrapes.append(metrics) or condition(metrics), what)
+        return scrapes
 
     def scrape_after(self, events: int, monitor: str) -> Metrics:
         """The first scrape in which the monitor is ready and has read that many records."""
