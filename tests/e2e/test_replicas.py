@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 import pytest
 
 from tests.support.broker import Broker
-from tests.support.daemon import Daemon
+from tests.support.daemon import Daemon, causes_withheld
 from tests.support.events import labelled, predicted
 from tests.support.fleet import Fleet, checkpoint_serials, group_config, keyed, owned, settle, state_topics
 from tests.support.metrics import Metrics
@@ -91,15 +91,16 @@ def test_the_fleet_counts_every_record_once(request, tmp_path):
         )
         for (name, version), (tp, fp, fn, tn) in expected.items():
             assert fleet.counts(monitor=name, version=version) == (tp, fp, fn, tn), (name, version)
-            assert fleet.figure("recall:ratio", monitor=name, version=version) == pytest.approx(
-                tp / (tp + fn)
-            )
+            # An eighth of the payments are predicted twice and differently, which reads as reused ids.
+            recall = None if name in DEFAULTS else pytest.approx(tp / (tp + fn))
+            assert fleet.figure("recall:ratio", monitor=name, version=version) == recall, (name, version)
         metrics = Metrics([sample for replica in replicas.values() for sample in replica.scrape().samples])
 
     print(f"\n{ROUNDS} round(s); {ROUNDS // 2} broker restarts; {payments.sent:,} records")
     assert [metrics.total("events_total", monitor=name) for name in DEFAULTS] == [payments.sent] * 2
     for name in ("rejected_events_total", "gaps_total", "pending_predictions"):
         assert metrics.total(name) == 0, name
+    assert [causes_withheld(metrics, monitor=name) for name in DEFAULTS] == [{"reused_ids"}] * 2
     for log in tmp_path.glob("*/streameval.log"):
         assert "rebuilding" not in log.read_text()
     # Had a former owner written anything, a shard's serial numbers would repeat or step back.
