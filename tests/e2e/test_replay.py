@@ -10,7 +10,8 @@ IDS, STEP_MS = 200_000, 100
 
 def test_a_topic_that_would_race_ahead_is_held_back(real_broker, tmp_path):
     """Labels are far larger than predictions, so equal fetches would end the predictions long before them."""
-    rng, start_ms = random.Random(0), ms_ago(60) - IDS * STEP_MS
+    # Ids leave in arrival order, so none is left only once the last label is past `wait` and `grace` too.
+    rng, start_ms = random.Random(0), ms_ago(300) - IDS * STEP_MS
     monitor = joining(real_broker, "fraud", wait="1m", grace="10s") | {"windows": ["24h"]}
     monitor["limits"] = {"ids": IDS // 3}
     guesses = [rng.randint(0, 1) for _ in range(IDS)]
@@ -27,13 +28,12 @@ def test_a_topic_that_would_race_ahead_is_held_back(real_broker, tmp_path):
     labels = (at(n, labelled(n, truth) | large, 30_000) for n, truth in truths.items())
     real_broker.produce(monitor["labels"]["topic"], labels)
 
-    seen = []
     with Daemon.with_config(tmp_path, config_for(real_broker, monitor)) as daemon:
-        daemon.scrape_when(lambda metrics: seen.append(metrics) or metrics.value("ready"), "the replay")
+        seen = daemon.scrapes_until(lambda metrics: metrics.value("ready"), "the replay")
         metrics = daemon.scrape_past("read_until_timestamp_seconds", ms_ago(0) / 1000, "fraud")
     cells = Counter((truth, guesses[n]) for n, truth in truths.items())
     assert metrics.counts() == (cells[1, 1], cells[0, 1], cells[1, 0], cells[0, 0])
     # Scrapes can miss the peak. The limit cannot: an id past it would have been rejected.
     assert metrics.total("rejected_events_total") == 0
     assert max(scrape.value("remembered_ids") for scrape in seen) < IDS // 3
-    assert metrics.value("remembered_ids") < 1000
+    assert metrics.value("remembered_ids") == 0
