@@ -107,7 +107,8 @@ class Monitor:
         if events.strays:
             self._note_rejected(Role.PREDICTION, Reason.UNKNOWN_CLASS, events.strays, now_ms, now_ms)
         # With a default, pairs wait for every partition.
-        if batch.times_ms is not None and not self.counts.losses.defaults:
+        uneven = batch.source in self.counts.backlog.topics and not self.counts.losses.defaults
+        if uneven and batch.times_ms is not None:
             for pairs in joined if events.pairs is None else [events.pairs]:
                 self.counts.backlog.add(batch.times_ms, pairs["time"], now_ms)
         for pairs in joined:

@@ -145,7 +145,7 @@ class Worker:
         monitor, partitions = self._shard.monitor, self._reader.partitions
         for gap in partitions.take_gaps():
             monitor.note_gap(gap)
-        monitor.counts.backlog.move_to(partitions.unread_since_ms)
+        monitor.counts.backlog.move_to(partitions.unread_since_ms, partitions.uneven_topics)
 
     def _note_progress(self) -> None:
         monitor, partitions = self._shard.monitor, self._reader.partitions

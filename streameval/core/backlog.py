@@ -20,6 +20,7 @@ SAMPLE_SIZE = 64
 class Backlog:
     def __init__(self, history_ms: int) -> None:
         self.unread_since_ms = FOREVER
+        self.topics: set[str] = set()  # whose records can be ahead
         self.batches: list[tuple[int, int]] = []  # the newest Kafka time and the size of each that is ahead
         self.lag_ms = 0  # the most by which their pairs' own times are usually earlier
         self.held = History(history_ms)
@@ -32,8 +33,8 @@ class Backlog:
     def newest_ms(self) -> int:
         return max((time_ms for time_ms, _ in self.batches), default=NEVER)
 
-    def move_to(self, unread_since_ms: int) -> None:
-        self.unread_since_ms = unread_since_ms
+    def move_to(self, unread_since_ms: int, topics: set[str]) -> None:
+        self.unread_since_ms, self.topics = unread_since_ms, topics
         self.batches = [batch for batch in self.batches if batch[0] >= unread_since_ms]
 
     def add(self, written: Array, times: Array, now_ms: int) -> None:

@@ -100,13 +100,12 @@ def one_of_each_cause(found: Iterable[Withheld]) -> list[Withheld]:
 def unjudged(counts: Counts, models: Models, verdicts: Verdicts) -> dict[int, list[Cause]]:
     """The versions that are serving while their pairs are kept from drop detection, and why."""
     found: dict[int, set[Cause]] = defaultdict(set)
+    backlog, blinding = counts.backlog, {Cause.REFILLING, Cause.NO_SHARED_CLASS}
+    if counts.now_ms - backlog.unread_since_ms > MAX_HELD_MS:
+        blinding.add(Cause.BACKLOG)
     for (model, _), withheld in verdicts.items():
-        found[model] |= {one.cause for one in withheld} & {
-            Cause.REFILLING,
-            Cause.BACKLOG,
-            Cause.NO_SHARED_CLASS,
-        }
-    if counts.backlog.newest_ms - counts.backlog.unread_since_ms > MAX_HELD_MS:
+        found[model] |= {one.cause for one in withheld} & blinding
+    if backlog.newest_ms - backlog.unread_since_ms > MAX_HELD_MS:
         found[NO_MODEL].add(Cause.BACKLOG)
     for stream, cause in CAUSES.items():
         for spell in counts.losses.spells[stream].open:

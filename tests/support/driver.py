@@ -201,7 +201,7 @@ class Driver:
 
     def behind(self, since_ms: int) -> "Driver":
         """Some partition has unread records from this time on. FOREVER for none."""
-        self._monitor.counts.backlog.move_to(since_ms)
+        self._monitor.counts.backlog.move_to(since_ms, set(self.config.topics))
         return self
 
     def resume(self, store: Store) -> "Driver":

@@ -72,6 +72,7 @@ class Deliveries:
             self._partitions.close_gap(one, time_before(times_ms))
         if (last_ms := time_of_last(times_ms)) <= latest_ms:
             self._clock.confirm(last_ms)
+            one.last_record_ms = last_ms
         if 0 <= (reached_ms := one.time_reached(times_ms)) <= latest_ms:
             one.read_until_ms = max(one.read_until_ms, min(reached_ms, self._clock.time_ms(delivery.asked)))
             if one.behind:

@@ -22,6 +22,7 @@ EDGE_RECORDS = 5  # that many date either end of a run of records
 PROGRESS_RECORDS = 15  # the fewest whose median counts as progress
 SAMPLE_RECORDS = 64
 KEPT_EPOCHS = 8
+HELD_RECORDS = 20  # fewer behind an open transaction are no backlog
 LIVE_MS = 5000  # over two long polls
 LIVE_RECORDS = 1000
 
@@ -36,6 +37,8 @@ class Partition:
     lost_offset: int | None = None  # where reading stood when Kafka no longer had that offset
     epoch_ends: dict[int, int] = field(default_factory=dict)  # how far each leader epoch was read, in order
     end: int | None = None  # of the committed records, at the last fetch
+    uncommitted: int = 0  # the records after that, behind an open transaction
+    last_record_ms: int = NEVER
     first_end: int | None = None  # the partition has caught up once this is reached
     read_until_ms: int = NEVER  # by Kafka timestamps
     backlog_ms: int = FOREVER  # the time reached in a backlog, which may be dated before `read_until_ms`
@@ -67,6 +70,10 @@ class Partition:
         drained_lately = self.drained_at and Moment.now().elapsed_ms - self.drained_at.elapsed_ms < LIVE_MS
         near_end = self.end is not None and self.offset is not None and self.end - self.offset <= LIVE_RECORDS
         return (self.behind or self.unpacking) and not (drained_lately and near_end)
+
+    @property
+    def held_up(self) -> bool:
+        return self.uncommitted >= HELD_RECORDS
 
     @property
     def caught_up(self) -> bool:

@@ -92,13 +92,22 @@ class Partitions:
         """From this time on, what was handed out may hold more of some partitions than of others."""
         if len(self.all) < 2:
             return FOREVER
-        some_served = any(one.served for one in self.all.values())
-        unread = (
-            min(one.read_until_ms, one.backlog_ms)
-            for one in self.all.values()
-            if one.backlogged or (some_served and not one.served)
+        unread = [min(one.read_until_ms, one.backlog_ms) for one in self._backlogged()]
+        held = [max(one.read_until_ms, one.last_record_ms) for one in self.all.values() if one.held_up]
+        return min([*unread, *held], default=FOREVER)
+
+    @property
+    def uneven_topics(self) -> set[str]:
+        """Transactions come and go on a healthy topic, and make no other topic uneven."""
+        return (
+            set(self.topics)
+            if self._backlogged()
+            else {one.topic for one in self.all.values() if one.held_up}
         )
-        return min(unread, default=FOREVER)
+
+    def _backlogged(self) -> list[Partition]:
+        some_served = any(one.served for one in self.all.values())
+        return [one for one in self.all.values() if one.backlogged or (some_served and not one.served)]
 
     @property
     def read_until_ms(self) -> int:

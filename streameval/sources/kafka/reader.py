@@ -212,6 +212,7 @@ class Reader:
             self.partitions.rewind(one, diverging.epoch, diverging.end_offset)
             return True
         one.end = answer.last_stable_offset if answer.last_stable_offset >= 0 else answer.high_watermark
+        one.uncommitted = answer.high_watermark - one.end
         if one.first_end is None:
             one.first_end = one.end
         fetched = _new_records(one.number, one.offset, answer)
