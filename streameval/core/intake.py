@@ -28,6 +28,9 @@ class IntakeCounts:
     def labels_of(tally: Tally) -> ByReason:
         return ByReason(float, {reason: amount for _, reason, amount in _rows(tally, Role.LABEL)})
 
+    def accepted(self) -> dict[int, float]:
+        return {model: counts[ACCEPTED] for model, counts in self._predictions.items()}
+
     def predictions(self, model: int) -> tuple[ByReason, float]:
         """
         The model's events, with its part of those that name none; and how many rejections that rests on.

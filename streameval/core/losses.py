@@ -43,7 +43,8 @@ _OF_PAIRS = {
     Stream.LABEL_REJECTED: Cause.LOST_LABELS,
     Stream.LABEL_FORGOTTEN: Cause.LOST_LABELS,
 }
-CAUSES = dict.fromkeys([Stream.PREDICTIONS, Stream.LABELS], Cause.REJECTED_EVENTS) | _OF_PAIRS
+OF_REJECTIONS = Stream.PREDICTIONS, Stream.LABELS
+CAUSES = dict.fromkeys(OF_REJECTIONS, Cause.REJECTED_EVENTS) | _OF_PAIRS
 
 
 class Losses:
@@ -149,7 +150,9 @@ class Losses:
             if self.defaults and stream is Stream.LABELS:
                 continue  # their pairs come later, marked or unplaced
             spells, delayed = self.spells[stream], self.defaults and stream is Stream.PREDICTIONS
-            for spell in spells.closed + [spell._replace(end_ms=FOREVER) for spell in spells.open]:
+            # Doubted pairs are weighed against a few of the others, so their number says too little.
+            events = {} if stream in OF_REJECTIONS else {"events": FOREVER}
+            for spell in spells.closed + [spell._replace(end_ms=FOREVER, **events) for spell in spells.open]:
                 yield (
                     (Cause.LOST_PREDICTIONS, self.landed(Role.PREDICTION, spell))
                     if delayed

@@ -72,7 +72,7 @@ def _biased(pairs: dict[int, float], spells: Array, start_ms: int, end_ms: int) 
     """The models whose `pairs` of that time are biased, each with the row of a spell that is to blame."""
     models, starts, ends, _, events = spells.T
     shares = (np.minimum(ends + 1, end_ms) - np.maximum(starts, start_ms)) / (ends + 1 - starts)
-    covered = np.where(np.maximum(ends, events) >= FOREVER, np.inf, events * shares)
+    covered = events * np.where(np.maximum(ends, events) >= FOREVER, 1, shares)
     biased: dict[int, int] = {}
     for model in np.unique(models[shares > 0]).astype(np.int64).tolist():
         rows = np.flatnonzero((models == model) & (shares > 0))

@@ -15,15 +15,19 @@ from streameval.core.causes import Cause, Withheld
 from streameval.core.columns import NEVER
 from streameval.core.counts import Counts
 from streameval.core.evidence import Evidence
+from streameval.core.intake import IntakeCounts
 from streameval.core.keys import NO_MODEL, Kind
 from streameval.core.lineage import fell_silent
-from streameval.core.losses import CAUSES
-from streameval.core.spells import EVIDENCE
+from streameval.core.losses import CAUSES, OF_REJECTIONS, Stream
+from streameval.core.reasons import ACCEPTED
+from streameval.core.spells import EVIDENCE, MAX_LOST_SHARE, Spell
+from streameval.core.sums import pairs_by_model
 from streameval.core.tally import Tally
 from streameval.core.views import View
 from streameval.durations import MINUTE_MS
 
 MAX_HELD_MS = 5 * MINUTE_MS  # how far drop detection may trail the pairs before it counts as suspended
+JOB_MS = MINUTE_MS  # an open spell is weighed against the events from this long before it on
 
 Models = dict[int, tuple[str, str]]  # name and version, by code
 Verdicts = dict[tuple[int, str], list[Withheld]]  # by model and window
@@ -97,6 +101,24 @@ def one_of_each_cause(found: Iterable[Withheld]) -> list[Withheld]:
     return list(first.values())
 
 
+def _is_slight(counts: Counts, stream: Stream, spell: Spell) -> bool:
+    """A few bad events at the end of a batch job leave a spell open until the next job."""
+    weighted = counts.tallier.weighted
+    if stream not in OF_REJECTIONS or (weighted and not counts.joined):  # the history then has only weights
+        return False
+    buckets = (counts.intake if counts.joined else counts.history).buckets
+    edges = counts.intake.edges(counts.now_ms)
+    since_ms = edges[edges <= spell.start_ms - JOB_MS].max(initial=NEVER)
+    recent = Tally.sum(tally for start_ms, tally in buckets.items() if start_ms >= since_ms)
+    if stream is Stream.LABELS:
+        return spell.lost <= MAX_LOST_SHARE * IntakeCounts.labels_of(recent)[ACCEPTED]
+    accepted = (
+        IntakeCounts(recent, True, False).accepted() if counts.joined else pairs_by_model(recent, False)
+    )
+    beside = sum(events for model, events in accepted.items() if spell.model in (model, NO_MODEL))
+    return spell.lost <= MAX_LOST_SHARE * beside
+
+
 def unjudged(counts: Counts, models: Models, verdicts: Verdicts) -> dict[int, list[Cause]]:
     """The versions that are serving while their pairs are kept from drop detection, and why."""
     found: dict[int, set[Cause]] = defaultdict(set)
@@ -109,7 +131,8 @@ def unjudged(counts: Counts, models: Models, verdicts: Verdicts) -> dict[int, li
         found[NO_MODEL].add(Cause.BACKLOG)
     for stream, cause in CAUSES.items():
         for spell in counts.losses.spells[stream].open:
-            found[spell.model].add(cause)
+            if not _is_slight(counts, stream, spell):
+                found[spell.model].add(cause)
     for model, cause in counts.screen.keeping_out.items():
         found[model].add(cause)
     if not any(found.values()):

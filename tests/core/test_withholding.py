@@ -119,6 +119,20 @@ def test_bursts_of_junk_in_a_busy_stream_do_not_hide_a_drop():
     assert (dropped(driver), unjudged(driver), causes(driver)) == ({"recall"}, set(), [])
 
 
+@pytest.mark.parametrize("joined", [False, True])
+def test_a_few_bad_events_at_the_end_of_each_job_neither_blind_nor_hide_a_drop(joined):
+    driver = Driver(windows=["24h"], labels={"topic": "labels"} if joined else None)
+    for job, hits in enumerate([900, 900, 500]):
+        if joined:
+            driver.feed(*(prediction(f"{job}-{n}", int(n < hits)) for n in range(1000)), *[b"{"] * 25)
+            driver.feed(*(label(f"{job}-{n}", 1) for n in range(1000)), *[label("x", None)] * 25)
+        else:
+            driver.feed(*pairs(tp=hits, fn=1000 - hits), *[b"{"] * 25)
+        assert unjudged(driver.advance(1200)) == unjudged(driver.advance(20_000)) == set()
+    assert dropped(driver) == {"recall"}
+    assert unjudged(driver.feed(*[b"{"] * 1000).advance(1200)) == {("", "rejected_events")}
+
+
 def test_a_partition_of_junk_is_blindness_however_the_batches_are_ordered():
     driver = Driver()
     for _ in range(5):
