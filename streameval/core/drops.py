@@ -115,6 +115,7 @@ class _Lineage:
         self._codes, self._courses = codes, courses
         self._spans_ms = {code: (began_ms[code], snapshot.spans_ms[code][1]) for code in codes}
         self._starts = list(snapshot.history)
+        self._first_pairs_ms = np.array([snapshot.spans_ms[code][0] for code in codes])
         self._began_ms, self._ended_ms = np.array(list(self._spans_ms.values())).T
         # For each version and bucket: its volume so far, and the last bucket so far in which it had any.
         volumes = np.array([courses[code].outcomes.sum(axis=(0, 1)) for code in codes])
@@ -139,7 +140,12 @@ class _Lineage:
         # Once its beginning has left the history, the oldest bucket is no longer from before it.
         before = first_bucket + (self._starts[first_bucket] <= first_ms)
         succeeded = (self._began_ms < first_ms) & (self._ended_ms <= first_ms)
-        earlier = succeeded | (self._began_ms <= first_ms - HEAD_START_MS)
+        earlier = self._began_ms <= first_ms - HEAD_START_MS
+        # After a quiet night, the first pairs of one of two that started together can pass for strays.
+        apart_ms = np.abs(self._first_pairs_ms - self._first_pairs_ms[self._codes.index(code)])
+        for place in np.flatnonzero(earlier & (apart_ms < HEAD_START_MS)).tolist():
+            earlier[place] = self.replaced(self._codes[place])
+        earlier |= succeeded
         last_active = np.where(earlier, self._last_active[:, before - 1], -1)
         inherited = np.zeros_like(course.outcomes)
         if before and last_active.max() >= 0:

@@ -60,6 +60,15 @@ def test_stale_events_of_a_new_version_do_not_hide_its_drop(age_h, strays):
         driver.advance(5 * 3600)
 
 
+def test_a_quiet_night_does_not_part_versions_that_began_together():
+    driver = Driver(windows=["24h"])
+    for hour in range(24):
+        if not 0 < hour < 10:
+            size = 4 if hour else 1
+            driver.feed(*pairs(tp=540, fn=60, version="1"), *pairs(tp=140 * size, fn=60 * size, version="2"))
+        assert not driver.advance(3600).scrape().total("recall_dropped")
+
+
 def test_ten_million_heavy_pairs_have_the_interval_of_as_many_light_ones():
     driver, size = Driver(fields={"weight": "w"}).feed(pair(1, 1, w=1e6)), 1_000_000
     zeros = np.zeros(size, np.int64)
