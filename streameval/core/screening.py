@@ -57,10 +57,12 @@ class Screen:
         causes = [cause for cause, _ in stretches]
         spells = np.array([spell for _, spell in stretches], np.float64).reshape(-1, len(Spell._fields))
         ends = np.append(edges, FOREVER)[np.searchsorted(edges, [time for time, _ in arrivals], "right")]
-        passed = []
-        for (start_ms, tally), end_ms in zip(arrivals, ends.tolist(), strict=True):
-            pairs = pairs_by_model(tally, self._weighted)
-            biased = {model: causes[at] for model, at in _biased(pairs, spells, start_ms, end_ms).items()}
+        starts = np.array([time for time, _ in arrivals])
+        volumes = [pairs_by_model(tally, self._weighted) for _, tally in arrivals]
+        densities, passed = _densities(spells, volumes, starts, ends), []
+        for (start_ms, tally), end_ms, pairs in zip(arrivals, ends.tolist(), volumes, strict=True):
+            blamed = _biased(pairs, spells, densities, start_ms, end_ms)
+            biased = {model: causes[at] for model, at in blamed.items()}
             self.keeping_out = {
                 model: why for model, why in self.keeping_out.items() if model not in pairs
             } | biased
@@ -68,16 +70,37 @@ class Screen:
         return passed
 
 
-def _biased(pairs: dict[int, float], spells: Array, start_ms: int, end_ms: int) -> dict[int, int]:
+def _densities(spells: Array, volumes: list[dict[int, float]], starts: Array, ends: Array) -> Array:
+    """Each spell's events for one pair that arrives in its time. Jobs fill that time unevenly."""
+    densities = np.zeros(len(spells))
+    firsts, lasts = (
+        np.searchsorted(ends, spells[:, 1], "right"),
+        np.searchsorted(starts, spells[:, 2], "right"),
+    )
+    for row in np.flatnonzero(firsts < lasts).tolist():
+        spell, first, last = Spell(*spells[row].tolist()), firsts[row], lasts[row]
+        pairs = sum(
+            sum(one.values()) if spell.model == keys.NO_MODEL else one.get(spell.model, 0)
+            for one in volumes[first:last]
+        )
+        share = 1 if spell.end_ms >= FOREVER else spell.share_within(starts[first], ends[last - 1] - 1)
+        densities[row] = np.inf if spell.events >= FOREVER else spell.events * share / max(1, pairs)
+    return densities
+
+
+def _biased(
+    pairs: dict[int, float], spells: Array, densities: Array, start_ms: int, end_ms: int
+) -> dict[int, int]:
     """The models whose `pairs` of that time are biased, each with the row of a spell that is to blame."""
     models, starts, ends, _, events = spells.T
     shares = (np.minimum(ends + 1, end_ms) - np.maximum(starts, start_ms)) / (ends + 1 - starts)
-    covered = events * np.where(np.maximum(ends, events) >= FOREVER, 1, shares)
+    covered = np.where(ends >= FOREVER, 0, events * shares)
     biased: dict[int, int] = {}
     for model in np.unique(models[shares > 0]).astype(np.int64).tolist():
         rows = np.flatnonzero((models == model) & (shares > 0))
         hit = [one for one in pairs if model in (one, keys.NO_MODEL)]
         # A burst of a few bad events must not cost a busy model the whole bucket.
-        if covered[rows].sum() > MAX_LOST_SHARE * sum(pairs[one] for one in hit):
+        by_time = covered[rows].sum() > MAX_LOST_SHARE * sum(pairs[one] for one in hit)
+        if by_time or densities[rows].sum() > MAX_LOST_SHARE:
             biased |= dict.fromkeys(hit, int(rows[0]))
     return biased

@@ -133,6 +133,24 @@ def test_a_few_bad_events_at_the_end_of_each_job_neither_blind_nor_hide_a_drop(j
     assert unjudged(driver.feed(*[b"{"] * 1000).advance(1200)) == {("", "rejected_events")}
 
 
+def test_biased_jobs_that_are_read_in_one_go_raise_no_drop():
+    """The spell spans two days, and its pairs two moments."""
+    driver = Driver(windows=["7d"])
+    jobs = {-72 * 3600: pairs(tp=900, fn=100), -48 * 3600: [b"{", *pairs(fn=1)] * 100}
+    jobs |= {-30: [b"{", *pairs(fn=1)] * 100, -1: pairs(tn=100)}
+    for second, events in jobs.items():
+        driver.feed(*(Event(one, timestamp_ms=NOW_MS + 1000 * second) for one in events))
+    assert not dropped(driver)
+
+
+def test_a_few_rejections_of_all_times_that_are_read_last_hide_no_drop():
+    driver = Driver(windows=["24h"])
+    for minute in range(60):
+        driver.feed(*(pairs(tp=90, fn=10) if minute < 50 else pairs(tp=50, fn=50))).advance(60)
+    driver.feed(*[Event(b"{", timestamp_ms=NOW_MS + n * MINUTE_MS, partition=1) for n in range(60)] * 2)
+    assert dropped(driver) == {"recall"}
+
+
 def test_a_partition_of_junk_is_blindness_however_the_batches_are_ordered():
     driver = Driver()
     for _ in range(5):
