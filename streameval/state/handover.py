@@ -82,7 +82,7 @@ def _read(store: Store, monitor: Monitor) -> Handover | None:
     old = saved.get("settings") or format_1.guess_settings(store.name, present)
     joiner = _joiner(saved, old or present, parts)
     handover = Handover(store.name, changed_keys(old, present) if old else [])
-    holds = still_hold(old, present) if old else (False, False)
+    holds = still_hold(old, present, [*filter(None, saved["classes"])]) if old else (False, False)
     own = Inheritance(
         remembered_events(joiner),
         [name and (name[0], name[1]) for name in saved["models"]],

@@ -65,9 +65,25 @@ def _flat(settings: Settings) -> Settings:
     }
 
 
-def still_hold(old: Settings, new: Settings) -> tuple[bool, bool]:
+def still_hold(old: Settings, new: Settings, learnt_classes: list[str]) -> tuple[bool, bool]:
     """Whether predictions, and whether labels, that were read under the old settings mean the same now."""
     changed = set(changed_keys(old, new)) - _OF_PAIRING
-    same_positive = set(old.get("positive", ["1"])) <= set(new.get("positive", ["1"]))
-    predictions = "labels" in new and same_positive and all(key.startswith("labels.") for key in changed)
+    same_classes = _same_sides(old, new, learnt_classes) and not _reordered(old, new)
+    predictions = "labels" in new and same_classes and all(key.startswith("labels.") for key in changed)
     return predictions, predictions and not changed
+
+
+def _same_sides(old: Settings, new: Settings, learnt_classes: list[str]) -> bool:
+    """A binary task remembers only whether an event was positive, not how it was spelt."""
+    before, after = (set(one.get("positive", ["1"])) for one in (old, new))
+    implied = ["0", "-1"] if "1" in before else learnt_classes
+    negative = set(old.get("negative") or old.get("classes") or implied) - before
+    return before <= after and not {*map(str.casefold, after - before)} & {*map(str.casefold, negative)}
+
+
+def _reordered(old: Settings, new: Settings) -> bool:
+    """The same vector of probabilities then names another class."""
+    before, after = (one.get("classes", []) for one in (old, new))
+    return len(before) == len(after) and any(
+        name != other and name in after for name, other in zip(before, after, strict=True)
+    )

@@ -174,3 +174,23 @@ def test_a_new_key_changes_the_meaning_unless_it_is_declared_harmless():
     released = settings_of(MonitorConfig(name="a", topic="t"))
     assert settings_of(Later(name="a", topic="t")) == released
     assert settings_of(Later(name="a", topic="t", novelty=1)) != released
+
+
+@pytest.mark.parametrize("old", [{"negative": ["ok", "Odd"]}, {"classes": ["odd", "fraud"]}, {}])
+def test_a_negative_class_that_becomes_positive_is_not_carried_over(start, caplog, old):
+    start(positive="fraud", **old).feed(*(prediction(id, "odd") for id in range(10)))
+    driver = start(positive=["fraud", "odd"], negative="ok").feed(*(label(id, "odd") for id in range(10)))
+    assert driver.join["labelled"] == 0
+    assert "0 carry over and 10 are dropped" in caplog.text
+
+
+def test_a_further_spelling_of_the_positive_class_keeps_them(start):
+    scores(start())
+    assert all_positive(start(positive=["1", "yes"])).counts() == (5, 0, 5, 0)
+
+
+def test_vectors_read_under_another_order_of_classes_are_not_carried_over(start, caplog):
+    start(task="multiclass", classes=["a", "b", "c"]).feed(prediction(1, [0.8, 0.1, 0.1]))
+    driver = start(task="multiclass", classes=["b", "a", "c"]).feed(label(1, "b"))
+    assert driver.join["labelled"] == 0
+    assert "0 carry over and 1 are dropped" in caplog.text
