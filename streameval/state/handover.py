@@ -10,6 +10,7 @@ from streameval.core.join.inheritance import Inheritance, remembered_events
 from streameval.core.join.joiner import BY_MODEL, BY_SCORE, DECIDED, Joiner, JoinSpec
 from streameval.core.join.ledger import LABEL
 from streameval.core.keys import OTHER
+from streameval.core.losses import Stream
 from streameval.core.reasons import Role
 from streameval.core.spells import Spell
 from streameval.events.slices import Slice
@@ -19,6 +20,7 @@ from streameval.state.checkpoint import read_manifest
 from streameval.state.counts import Json
 from streameval.state.inheritances import load_inheritances
 from streameval.state.join import JoinState
+from streameval.state.losses import load_spells
 from streameval.state.meaning import Settings, changed_keys, settings_of, still_hold
 from streameval.state.parts import Parts
 from streameval.state.store import DamagedError, OtherShardCountError, Store
@@ -88,7 +90,7 @@ def _read(store: Store, monitor: Monitor) -> Handover | None:
         [name and (name[0], name[1]) for name in saved["models"]],
         saved.get("class_names") or _class_names(old or present, saved, monitor),
         [name and (name[0], name[1]) for name in saved["detail"]["slice_values"]],
-        [int(joiner.state[name]) for name in ("forgotten_prediction_ms", "forgotten_label_ms")],
+        _complete_since_ms(joiner, saved, parts),
         int(joiner.state["settled_ms"]),
         saved["source"]["offsets"],
     )
@@ -112,6 +114,17 @@ def _joiner(saved: Json, settings: Settings, parts: Parts) -> Joiner:
     if "settings" not in saved:
         format_1.migrate_join(joiner)
     return joiner
+
+
+def _complete_since_ms(joiner: Joiner, saved: Json, parts: Parts) -> list[int]:
+    """For each role, the time of the last event that it forgot, or rejected in a spell without a trace."""
+    since_ms = [int(joiner.state[name]) for name in ("forgotten_prediction_ms", "forgotten_label_ms")]
+    defaulted = "default" in saved.get("settings", {}).get("labels", {})
+    streams = Stream.PREDICTIONS, Stream.UNPLACED_LABELS if defaulted else Stream.LABELS
+    for role, stream in zip(Role, streams, strict=True):
+        if spells := saved.get("losses", {}).get("spells", {}).get(stream):
+            since_ms[role] = max([since_ms[role], *(one.end_ms for one in load_spells(spells, parts).all)])
+    return since_ms
 
 
 def _class_names(settings: Settings, saved: Json, monitor: Monitor) -> list[str | None]:

@@ -13,7 +13,7 @@ from streameval.inspection.changes import check_handover
 from streameval.state.local import StateDirectory
 from streameval.state.meaning import meaning, settings_of
 from streameval.state.orphans import describe_orphans
-from tests.support.driver import NOW_MS, Driver, label, prediction
+from tests.support.driver import NOW_MS, Driver, Event, label, prediction
 from tests.support.released_files import SCENARIOS
 
 LABELS = {"topic": "labels", "wait": "10m"}
@@ -194,3 +194,16 @@ def test_vectors_read_under_another_order_of_classes_are_not_carried_over(start,
     driver = start(task="multiclass", classes=["b", "a", "c"]).feed(label(1, "b"))
     assert driver.join["labelled"] == 0
     assert "0 carry over and 1 are dropped" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("old", "rejected"),
+    [
+        ({"default": "$prediction"}, lambda id: Event({"label": 0}, topic="labels")),
+        ({}, lambda id: label(id, "junk")),
+    ],
+)
+def test_labels_that_were_rejected_and_then_deleted_withhold(start, old, rejected):
+    start(old).feed(*(prediction(id, 1) for id in range(100))).feed(*map(rejected, range(100)))
+    driver = start({"default": "$prediction"}, threshold=0.7, deleted={"events": None, "labels": None})
+    assert driver.advance(600).result().figures["accuracy"] is None
