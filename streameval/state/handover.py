@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from streameval.config import MonitorConfig
-from streameval.core.columns import FOREVER, Array, Columns, Doubt
+from streameval.core.columns import FOREVER, NEVER, Array, Columns, Doubt
 from streameval.core.join.inheritance import Inheritance, remembered_events
 from streameval.core.join.joiner import BY_MODEL, BY_SCORE, DECIDED, Joiner, JoinSpec
 from streameval.core.join.ledger import LABEL
@@ -101,7 +101,14 @@ def _read(store: Store, monitor: Monitor) -> Handover | None:
         if holds[Role.PREDICTION]:
             handover.inheritances.append(inheritance)
     deleted = saved.get("losses", {}).get("deleted", [[], []])
-    handover.deleted = [(role, Spell(*one)) for role in Role if holds[role] for one in deleted[role]]
+    # Where a change is undone, the monitor has read for itself what the other one found deleted.
+    settled_ms = int(monitor.joiner.state["settled_ms"]) if monitor.joiner else NEVER
+    handover.deleted = [
+        (role, spell._replace(start_ms=max(spell.start_ms, settled_ms)))
+        for role in Role
+        for spell in map(Spell._make, deleted[role])
+        if holds[role] and spell.end_ms > settled_ms
+    ]
     return handover
 
 

@@ -207,3 +207,14 @@ def test_labels_that_were_rejected_and_then_deleted_withhold(start, old, rejecte
     start(old).feed(*(prediction(id, 1) for id in range(100))).feed(*map(rejected, range(100)))
     driver = start({"default": "$prediction"}, threshold=0.7, deleted={"events": None, "labels": None})
     assert driver.advance(600).result().figures["accuracy"] is None
+
+
+def test_undoing_a_change_brings_back_no_loss_of_what_was_counted(start):
+    labels = {"default": 0, "grace": "1m"}
+    first = start(labels).feed(*(prediction(id, 1) for id in range(100)))
+    first.feed(*(label(id, id % 2) for id in range(100))).advance(1800)
+    coverage = first.result().figures["window_coverage"]
+    start(labels, threshold=0.8, deleted={"events": None, "labels": None}).scrape()
+    figures = start(labels).result().figures
+    assert figures["precision"] == 0.5
+    assert figures["window_coverage"] >= coverage
