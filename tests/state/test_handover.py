@@ -9,7 +9,11 @@ import pytest
 
 from streameval.config import Config, MonitorConfig
 from streameval.core.columns import NEVER
+from streameval.core.gaps import Gap
+from streameval.core.join.inheritance import Inheritance
+from streameval.core.reasons import Role
 from streameval.inspection.changes import check_handover
+from streameval.sources.kafka.partition import Partition
 from streameval.state.local import StateDirectory
 from streameval.state.meaning import meaning, settings_of
 from streameval.state.orphans import describe_orphans
@@ -218,3 +222,13 @@ def test_undoing_a_change_brings_back_no_loss_of_what_was_counted(start):
     figures = start(labels).result().figures
     assert figures["precision"] == 0.5
     assert figures["window_coverage"] >= coverage
+
+
+def test_a_gap_that_was_still_open_is_not_made_up_for():
+    gap = Gap("labels", 0, NEVER, NOW_MS, 50, None)
+    partition = Partition("labels", 0, offset=50)
+    partition.note_gap(50, None)
+    inheritance = Inheritance(
+        [], [], [], [], [NEVER, NEVER], NEVER, [["labels", 0, None, 50, partition.save()]]
+    )
+    assert inheritance.still_missing(Role.LABEL, gap) == [gap._replace(records=50)]

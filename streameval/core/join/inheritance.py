@@ -77,8 +77,13 @@ class Inheritance:
         parts = (
             [gap._replace(end_ms=min(gap.end_ms, since_ms))] if max(NEVER, gap.start_ms) < since_ms else []
         )
-        read = next((one[3] for one in self.offsets if one[:2] == [gap.topic, gap.partition]), 0)
+        read = self._read_to(gap.topic, gap.partition)
         if read < gap.next_offset or not gap.next_offset:
             start_ms, records = max(gap.start_ms, self.read_until_ms), max(0, gap.next_offset - read) or None
             parts.append(gap._replace(start_ms=start_ms, end_ms=max(start_ms, gap.end_ms), records=records))
         return parts
+
+    def _read_to(self, topic: str, partition: int) -> int:
+        """An offset just after a gap that was still open is no sign that anything before it was read."""
+        saved = next((one for one in self.offsets if one[:2] == [topic, partition]), None)
+        return int(saved[3]) if saved and not (saved[4:] and saved[4]["open_gap"]) else 0
