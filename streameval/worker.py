@@ -45,6 +45,8 @@ class Worker:
         self._start_reading()
         if source:
             self._reader.partitions.restore(source)
+        for inheritance in self._shard.monitor.inheritances:
+            self._reader.partitions.follow(inheritance.offsets)
         self._turned_at = self._chores_at = time.monotonic()
 
     def _start_reading(self) -> None:

@@ -163,3 +163,21 @@ def test_each_shard_of_a_group_carries_over_or_drops_its_own(real_broker, tmp_pa
         _, _, kept, dropped = zip(*handovers(reports[monitor]), strict=True)
         assert (sum(kept), sum(dropped)) == expected
         assert handovers(logged(successor, monitor)) == handovers(reports[monitor])
+
+
+def test_labels_lost_with_a_recreated_topic_between_the_two_runs_withhold(real_broker, tmp_path):
+    monitor = monitor_for(real_broker, "threshold")
+    monitor["labels"] |= {"wait": "6s", "default": 0}
+    with Daemon.with_config(tmp_path, config_for(real_broker, monitor)) as daemon:
+        daemon.wait_until_ready()
+        real_broker.produce(monitor["topic"], [{"id": id, "score": 0.9} for id in range(100)])
+        daemon.scrape_after(100, "threshold")
+        assert daemon.stop() == 0
+    truth = monitor["labels"]["topic"]
+    real_broker.produce(truth, [labelled(id, 1) for id in range(100)])
+    real_broker.delete_topic(truth)
+    real_broker.create_topic(name=truth, partitions=1)
+    with Daemon.with_config(tmp_path, config_for(real_broker, changed(monitor))) as daemon:
+        metrics = daemon.scrape_when(lambda metrics: metrics.total("window_pairs") == 100, "the pairs")
+    assert (metrics.value("precision"), causes_withheld(metrics)) == (None, {"lost_labels"})
+    assert metrics.total("gaps_total") == 1

@@ -42,6 +42,15 @@ def by_leader(partitions: Iterable[Partition]) -> dict[Address, list[Partition]]
     return groups
 
 
+def _restored(offsets: list[list[Any]]) -> dict[Place, Partition]:
+    partitions = {}
+    for topic, number, topic_id, offset, *progress in offsets:
+        one = partitions[topic, number] = Partition(topic, number, topic_id and UUID(topic_id), offset=offset)
+        if progress:  # older checkpoints have none
+            one.restore(*progress)
+    return partitions
+
+
 class Partitions:
     def __init__(
         self,
@@ -56,6 +65,7 @@ class Partitions:
         self.topics, self._share = topics, share
         self._described: set[str] = set()
         self.all: dict[Place, Partition] = {}
+        self._former: dict[Place, Partition] = {}
         self.problems: dict[str, str] = {}  # by topic
         self.gaps: Counter[str] = Counter()
         self._untaken_gaps: dict[Place, Gap] = {}
@@ -76,11 +86,11 @@ class Partitions:
     def restore(self, saved: dict[str, Any]) -> None:
         self.cluster_id, self.skipped_old = saved["cluster"], saved["skipped_old"]
         self.gaps, self.lost_offsets = Counter(saved["gaps"]), saved["lost_offsets"]
-        for topic, number, topic_id, offset, *progress in saved["offsets"]:
-            one = Partition(topic, number, topic_id and UUID(topic_id), offset=offset)
-            if progress:  # older checkpoints have none
-                one.restore(*progress)
-            self.all[one.place] = one
+        self.all |= _restored(saved["offsets"])
+
+    def follow(self, offsets: list[list[Any]]) -> None:
+        """Those of a checkpoint under other settings. They serve only to notice a recreated topic."""
+        self._former |= _restored(offsets)
 
     def take_gaps(self) -> list[Gap]:
         """Those found since the last call, at most one for each partition. They are not in `save`."""
@@ -193,15 +203,17 @@ class Partitions:
 
     def _update(self, topic: str, info: TopicInfo) -> None:
         known = [one for one in self.all.values() if one.topic == topic]
-        if info.id and any(one.topic_id not in (None, info.id) for one in known):
+        last_read = known or [one for one in self._former.values() if one.topic == topic]
+        if info.id and any(one.topic_id not in (None, info.id) for one in last_read):
             self._count_gap(
                 "topic_recreated", f"the topic {topic} was deleted and created again; unread events are lost"
             )
-            for one in known:
+            for one in last_read:
                 # The new topic's records, which may be copies of any age, say nothing of the old one's.
                 one.note_gap(0, None)
                 self.close_gap(one, now_ms())
-                del self.all[one.place]
+                self.all.pop(one.place, None)
+                self._former.pop(one.place, None)
         for one in known:
             one.leader = None
         for number, leader in info.leaders.items():
