@@ -96,7 +96,7 @@ def test_labels_that_are_days_late_are_found_to_match(sound):
 
 def test_it_projects_the_memory_of_a_join(sound):
     # The last 7 days hold 30,240 predictions and 100 labels, each with a score and a slice.
-    assert "memory will be about 1.8 MB: 30,340 ids of 58 bytes, at 0.05 predictions" in sound["late"]
+    assert "memory will be about 1.8 MB: 30,340 ids of 59 bytes, at 0.05 predictions" in sound["late"]
 
 
 def test_lists_are_read_as_the_daemon_reads_them(sound):

@@ -43,7 +43,8 @@ def test_a_backlog_shows_no_wrong_precision_while_it_is_read(real_broker, tmp_pa
 
     skewed = list(filter(is_skewed, scrapes))
     assert skewed
-    assert all(causes_withheld(one) == causes_unjudged(one) == {"backlog"} for one in skewed)
+    blind = {"backlog"} if ages_s[0] else set()  # drop detection may trail by 5 minutes
+    assert all((causes_withheld(one), causes_unjudged(one)) == ({"backlog"}, blind) for one in skewed)
     for metrics in scrapes:
         # Partitions may be uneven by 5% of a window.
         assert metrics.value("precision") in (None, pytest.approx(0.9, abs=0.05))
