@@ -96,6 +96,9 @@ class Monitor:
 
     def add(self, batch: RawBatch, now_ms: int) -> list[Fault]:
         events = self.normaliser.normalise(batch, now_ms)
+        if self.joiner and events.predictions is not None:
+            for inheritance in self.inheritances:
+                inheritance.note_read(events.predictions, int(self.joiner.state["keep_ms"]))
         joined: list[Columns] = []
         for role, rows in ((Role.PREDICTION, events.predictions), (Role.LABEL, events.labels)):
             if rows is not None:

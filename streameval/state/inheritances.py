@@ -7,7 +7,8 @@ from streameval.state.parts import Parts
 
 def save_inheritances(inheritances: list[Inheritance], parts: Parts) -> list[Json]:
     return [
-        vars(one) | {"chunks": [save_chunk(chunk, parts) for chunk in one.chunks]} for one in inheritances
+        one.fields_to_save() | {"chunks": [save_chunk(chunk, parts) for chunk in one.chunks]}
+        for one in inheritances
     ]
 
 

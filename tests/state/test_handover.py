@@ -232,3 +232,32 @@ def test_a_gap_that_was_still_open_is_not_made_up_for():
         [], [], [], [], [NEVER, NEVER], NEVER, [["labels", 0, None, 50, partition.save()]]
     )
     assert inheritance.still_missing(Role.LABEL, gap) == [gap._replace(records=50)]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("labels", [{"grace": "1m"}, {"grace": "1m", "default": 0}])
+def test_a_backfilled_prediction_that_kafka_still_has_counts_once(tmp_path, labels, restart):
+    then_ms = NOW_MS - 50 * 60_000
+
+    def resumed(threshold):
+        driver = Driver(labels=LABELS | labels, threshold=threshold)
+        store = directory.store("test", meaning(driver.config))
+        return driver.resume(store), store
+
+    def read(driver):
+        driver.feed(*(prediction(id, 1, then_ms) for id in range(100)))
+        return driver.feed(*(label(id, 1, then_ms + 1000) for id in range(100)))
+
+    with closing(StateDirectory(tmp_path)) as directory:
+        driver, store = resumed(0.5)
+        assert read(driver.advance()).advance(1).checkpoint()
+        store.close()
+        driver, store = resumed(0.7)
+        driver.now_ms += 2000
+        read(driver).advance(0, then_ms + 30 * 60_000)
+        if restart:
+            assert driver.checkpoint()
+            store.close()
+            driver, store = resumed(0.7)
+        assert (driver.advance(1).counts(), driver.join["predictions"]) == ((100, 0, 0, 0), 100)
+        store.close()

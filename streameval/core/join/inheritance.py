@@ -6,12 +6,12 @@ takes no more memory than usual, and an event that Kafka still has is there firs
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from streameval.core.columns import FOREVER, NEVER, Columns
+from streameval.core.columns import FOREVER, NEVER, Array, Columns
 from streameval.core.gaps import Gap
 from streameval.core.join.joiner import Joiner
 from streameval.core.join.ledger import CLASS_MASK, DOUBT_SHIFT, HOLD_SHIFT, LABEL, MATCHED, SUPERSEDED
@@ -50,6 +50,17 @@ def remembered_events(joiner: Joiner) -> list[Columns]:
     return chunks
 
 
+def _record_keys(events: Columns) -> Array:
+    return np.asarray(events["id"].astype(np.int64) ^ events["order"])
+
+
+def _look_up(keys: Array, events: Columns) -> tuple[Array, Array]:
+    """Each event's place among the sorted record keys, and whether it is there."""
+    wanted = _record_keys(events)
+    places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return places, keys[places] == wanted
+
+
 @dataclass
 class Inheritance:
     """Codes are those of the old checkpoint, since the monitor's own come and go."""
@@ -62,12 +73,37 @@ class Inheritance:
     read_until_ms: int
     offsets: list[list[Any]]  # as its source saved them: topic, partition, topic id, next offset, ...
 
+    def __post_init__(self) -> None:
+        self._late: Array | None = None  # sorted record keys
+        self._read_again = np.zeros(0, np.bool_)  # for each of those
+
+    def note_read(self, predictions: Columns, keep_ms: int) -> None:
+        """A backfilled prediction is due so long after its time that Kafka's copy is forgotten by then."""
+        if self._late is None:
+            late = [_record_keys(one)[one["due"] - one["time"] > keep_ms] for one in self.chunks]
+            self._late = np.unique(np.concatenate([np.zeros(0, np.int64), *late]))
+            self._read_again = np.zeros(len(self._late), np.bool_)
+        if len(self._late):
+            places, found = _look_up(self._late, predictions)
+            self._read_again[places[found]] = True
+
+    def _unread(self, events: Columns) -> Columns:
+        if self._late is None or not self._read_again.any():
+            return events
+        places, found = _look_up(self._late, events)
+        return events.where(~(found & self._read_again[places]) | (events["model"] == LABEL))
+
+    def fields_to_save(self) -> dict[str, Any]:
+        self.chunks = [chunk for chunk in map(self._unread, self.chunks) if chunk.size]
+        self._read_again[:] = False
+        return {one.name: getattr(self, one.name) for one in fields(self)}
+
     def take_due(self, until_ms: int) -> Iterator[Columns]:
         while self.chunks and self.chunks[0]["due"][0] <= until_ms:
             count = int(np.searchsorted(self.chunks[0]["due"], until_ms, "right"))
             due, rest = (self.chunks[0].take(rows) for rows in (slice(count), slice(count, None)))
             self.chunks[:1] = [rest] if rest.size else []
-            yield due
+            yield self._unread(due)
 
     def still_missing(self, role: Role, gap: Gap) -> list[Gap]:
         """The parts of a gap in Kafka that it does not make up for."""
