@@ -81,6 +81,11 @@ CLASSES_REJECTED = Withheld(
     "more than 5% of the window's events were rejected for their class or score. "
     "Check `classes`, `positive`, `negative` and `score_range`",
 )
+PAIRS_REJECTED = Withheld(
+    Cause.REJECTED_EVENTS,
+    "more than 5% of the window's labels are for predictions that had been rejected. "
+    "Check the model's scores, `fields.prediction`, `fields.score` and `fields.weight`",
+)
 UNUSABLE_SCORES = Withheld(
     Cause.UNUSABLE_SCORES,
     "more than 1% of the window's scores were not numbers within `score_range`",

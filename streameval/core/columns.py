@@ -13,6 +13,7 @@ NEVER = -(1 << 62)  # a time before all others
 FOREVER = 1 << 62
 PARTITION_BITS = 15
 SLICE_PREFIX = "slice:"
+UNREADABLE = "unreadable"
 
 
 class Doubt(IntEnum):
@@ -39,6 +40,7 @@ class Columns(dict[str, Array]):
     score      float64; 0.0 for none, -0.0 for a score of zero, NaN for one that is unusable
     weight     float64
     doubt      uint8; a `Doubt`, or 0 for none
+    unreadable uint8; 1 where `predicted` is OTHER because the event had no usable prediction or weight
     slice:...  uint16 code of the value; 0 for none
     """
 

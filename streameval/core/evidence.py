@@ -49,8 +49,12 @@ def of_rejections(view: View, model: int) -> Iterator[Evidence]:
     intake = view.intake(model)
     yield from _rejections(Role.PREDICTION, *intake.predictions(model))
     yield from _rejections(Role.LABEL, intake.labels, sum(intake.labels.values()) - intake.labels[ACCEPTED])
-    if Kind.REJECTED in view.kinds and (rejected := view.sums.total(model, Kind.REJECTED)):
-        yield Evidence(causes.CLASSES_REJECTED, rejected, rejected + _confusion(view, model).total)
+    if Kind.REJECTED in view.kinds:
+        cells = view.sums.cells(model, Kind.REJECTED)
+        if rejected := cells.get((0, 0)):
+            yield Evidence(causes.CLASSES_REJECTED, rejected, rejected + _confusion(view, model).total)
+        if lost := cells.get((0, 1)):
+            yield Evidence(causes.PAIRS_REJECTED, lost, lost + view.pairs.get(model, 0), lost)
 
 
 def _rejections(role: Role, counts: ByReason, events: float) -> Iterator[Evidence]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from streameval.core import keys
 from streameval.core.keys import NO_MODEL, Kind
-from streameval.core.reasons import ACCEPTED, Role
+from streameval.core.reasons import ACCEPTED, BEFORE_LABEL, Reason, Role
 from streameval.core.sums import pairs_by_model
 from streameval.core.tally import Tally
 
@@ -22,7 +22,9 @@ class IntakeCounts:
             for model, pairs in pairs_by_model(tally, weighted).items():
                 self._predictions[model][ACCEPTED] = pairs
         self._unnamed = self._predictions.pop(NO_MODEL, ByReason(float))
+        unlabelled = self._unnamed.pop(Reason.MISSING_LABEL.code, 0)
         self._named = sum(sum(one.values()) for one in self._predictions.values())
+        self._labelled_share = self._named / (self._named + unlabelled) if unlabelled else 1
 
     @staticmethod
     def labels_of(tally: Tally) -> ByReason:
@@ -41,7 +43,10 @@ class IntakeCounts:
         part = sum(own.values()) / self._named if self._named else 1
         shared = {reason: own.get(reason, 0) + part * amount for reason, amount in self._unnamed.items()}
         evidence = sum(self._unnamed.values()) + sum(own.values()) - own.get(ACCEPTED, 0)
-        return own | shared, evidence
+        counts = own | shared
+        for reason in counts.keys() & BEFORE_LABEL:  # only so many of them would have made a pair
+            counts[reason] *= self._labelled_share
+        return counts, evidence
 
 
 def _rows(tally: Tally, role: Role) -> list[tuple[int, int, float]]:

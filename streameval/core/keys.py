@@ -37,7 +37,7 @@ class Kind(IntEnum):
     LOG_LOSS = 5  # +
     THRESHOLDS = 6  # `first` is the threshold's code, `second` twice the label plus whether it was reached
     PAIRS = 7  # where pairs have weights
-    REJECTED = 8  # events rejected for their class
+    REJECTED = 8  # events rejected for their class; where `second` is 1, as unreadable
     UNUSABLE_SCORES = 9
     HEAVY_SQUARES = 10  # those of HEAVY_UNIT or more, in that unit, as millions of them would overflow
     FAR_CELLS = 11  # whole cells for mistakes that CONFUSION has only in halves. They may be incomplete

@@ -16,7 +16,7 @@ from streameval.core.columns import FOREVER, Array, Columns, Doubt
 from streameval.core.join.joiner import Joiner
 from streameval.core.join.rules import NO_DEFAULT
 from streameval.core.keys import NO_MODEL, OTHER
-from streameval.core.reasons import ACCEPTED, Intake, Reason, Role
+from streameval.core.reasons import ACCEPTED, BEFORE_LABEL, Intake, Reason, Role
 from streameval.core.spells import MAX_SPELLS, Spell, Spells, merged
 from streameval.durations import DAY_MS
 
@@ -72,7 +72,11 @@ class Losses:
             return
         spells, named = self.spells[Stream.PREDICTIONS], intake.models != NO_MODEL
         if lost.any() or not spells.at_rest:
-            spells.add(np.full(len(times), NO_MODEL), times, ~named)
+            # An event without a label is no loss. It outweighs only the losses that could have befallen it.
+            unlabelled = intake.reasons == Reason.MISSING_LABEL.code
+            unnamed = ~named & ~unlabelled
+            rows = ~unlabelled | np.isin(intake.reasons[unnamed], BEFORE_LABEL).all()
+            spells.add(np.full(np.count_nonzero(rows), NO_MODEL), times[rows], unnamed[rows])
             spells.add(intake.models[named], times[named], lost[named])
 
     def add_late_labels(self, times: Array, late: Array) -> None:
@@ -152,7 +156,13 @@ class Losses:
             spells, delayed = self.spells[stream], self.defaults and stream is Stream.PREDICTIONS
             # Doubted pairs are weighed against a few of the others, so their number says too little.
             events = {} if stream in OF_REJECTIONS else {"events": FOREVER}
-            for spell in spells.closed + [spell._replace(end_ms=FOREVER, **events) for spell in spells.open]:
+            # By the prediction's time, the pairs that rejected labels bias are up to a wait older.
+            still_open = [
+                self.landed(Role.LABEL, one) if stream is Stream.LABELS else one for one in spells.open
+            ]
+            for spell in spells.closed + [spell._replace(end_ms=FOREVER, **events) for spell in still_open]:
+                if stream in OF_REJECTIONS and spell.could_be_chance:
+                    continue
                 yield (
                     (Cause.LOST_PREDICTIONS, self.landed(Role.PREDICTION, spell))
                     if delayed

@@ -2,7 +2,7 @@
 Spells of loss: stretches of a stream in which over 5% of the events, and at least 20, were lost.
 
 Each model has a debt. A lost event adds 1, every event pays off 0.05, and a spell lasts while there is any.
-So a steady trickle of losses makes no spell, and a short outage makes one however long the stream is.
+So a trickle of losses seldom makes a spell, and a short outage makes one however long the stream is.
 A spell ends in time where its debt was highest, so the trickle that follows an outage does not prolong it.
 """
 
@@ -16,6 +16,7 @@ from streameval.core.keys import NO_MODEL
 
 MAX_LOST_SHARE = 0.05
 EVIDENCE = 20  # events
+MIN_EXCESS = 15  # losses beyond that share
 MAX_SPELLS = 1024
 
 # The columns of an open spell, of which the first five are a `Spell`. EVENTS are those up to its last loss,
@@ -29,6 +30,11 @@ class Spell(NamedTuple):
     end_ms: int
     lost: int
     events: int
+
+    @property
+    def could_be_chance(self) -> bool:
+        """A steady trickle of losses that is just under 5% passes it for a while now and then."""
+        return self.lost - MAX_LOST_SHARE * self.events < MIN_EXCESS
 
     def share_within(self, start_ms: int, end_ms: int) -> float:
         """How much of its length lies between the two times, both included."""

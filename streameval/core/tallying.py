@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streameval.core.columns import SLICE_PREFIX, Array, Columns
+from streameval.core.columns import SLICE_PREFIX, UNREADABLE, Array, Columns
 from streameval.core.keys import (
     DOUBTED_PAIRS,
     DOUBTED_WEIGHT,
@@ -45,7 +45,7 @@ class Tallier:
         if "score" in pairs and (unusable := np.isnan(pairs["score"])).any():
             stage.add(times, _keys(model, Kind.UNUSABLE_SCORES, unusable), amounts)
         if (rejected := pairs["predicted"] == OTHER).any():
-            stage.add(times, _keys(model, Kind.REJECTED, rejected), amounts)
+            stage.add(times, _keys(model, Kind.REJECTED, rejected) | pairs.get(UNREADABLE, 0), amounts)
             model[rejected] = -1
 
         cells = _confusion_cells(pairs["actual"], pairs["predicted"])

@@ -103,6 +103,8 @@ def one_of_each_cause(found: Iterable[Withheld]) -> list[Withheld]:
 
 def _is_slight(counts: Counts, stream: Stream, spell: Spell) -> bool:
     """A few bad events at the end of a batch job leave a spell open until the next job."""
+    if stream in OF_REJECTIONS and spell.could_be_chance:
+        return True
     weighted = counts.tallier.weighted
     if stream not in OF_REJECTIONS or (weighted and not counts.joined):  # the history then has only weights
         return False

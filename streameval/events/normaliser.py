@@ -91,20 +91,26 @@ class Normaliser:
         self.predictions.reject_off_scale(pairs["predicted"], sieve)
         self._reject_classes(pairs["predicted"], batch, self._fields.prediction, sieve)
         pairs["predicted"][~sieve.good] = OTHER
-        # Where events hold both sides, most may never get a label.
-        sieve.reasons[sieve.reasons == Reason.MISSING_LABEL.code] = ACCEPTED
-        intakes = self._intakes(Role.PREDICTION, batch, pairs, counted, sieve)
+        # Where events hold both sides, most may never get a label. Those keep no model in use.
+        intakes = self._intakes(Role.PREDICTION, batch, pairs, counted, sieve, unnamed=Reason.MISSING_LABEL)
         return Normalised(pairs=pairs.where(counted), faults=sieve.faults, intakes=intakes, strays=strays)
 
     def _predictions(self, batch: RawBatch, sieve: Sieve, now_ms: int) -> Normalised:
         events = self._selector.place_in_time(batch, sieve, now_ms)
         events.update(self._ids(batch, self._fields.id, "predictions", sieve))
         strays = self.classes.learn_negative([batch.cells[self._fields.prediction]], sieve.good)
+        placed = sieve.good.copy()
         events.update(self.predictions.columns(batch, sieve))
         counted = sieve.good.copy()
         self.predictions.reject_off_scale(events["predicted"], sieve)
         self._reject_classes(events["predicted"], batch, self._fields.prediction, sieve)
         intakes = self._intakes(Role.PREDICTION, batch, events, counted, sieve)
+        labels = self._config.labels
+        # A pair that takes its label's time would be missed later than its prediction is.
+        if sieve.faults and labels and labels.default is None and labels.time_by == "later":
+            counted |= self.predictions.mark_unreadable(
+                events, placed & ~counted, intakes[Role.PREDICTION][0].models
+            )
         return Normalised(
             predictions=events.where(counted), faults=sieve.faults, intakes=intakes, strays=strays
         )
@@ -120,15 +126,21 @@ class Normaliser:
         return Normalised(labels=events.where(counted), faults=sieve.faults, intakes=intakes, strays=strays)
 
     def _intakes(
-        self, role: Role, batch: RawBatch, events: Columns, counted: Array, sieve: Sieve
+        self,
+        role: Role,
+        batch: RawBatch,
+        events: Columns,
+        counted: Array,
+        sieve: Sieve,
+        unnamed: Reason | None = None,
     ) -> dict[Role, tuple[Intake, Array]]:
         """Only the `counted` rows have had their model read."""
         rejected = sieve.reasons != ACCEPTED
         models = events["model"] if role is Role.PREDICTION else np.full(len(batch), NO_MODEL)
         if role is Role.PREDICTION and sieve.faults:
-            models = np.where(
-                counted, models, self.predictions.models_of_rejected(batch, rejected & ~counted)
-            )
+            wanted = rejected & ~counted & (sieve.reasons != (unnamed.code if unnamed else ACCEPTED))
+            named = np.where(wanted, self.predictions.models_of_rejected(batch, wanted), NO_MODEL)
+            models = np.where(counted, models, named)
         return {role: (Intake(role, events["time"], models, sieve.reasons), sieve.good | rejected)}
 
     def _both_sides(self, batch: RawBatch, now_ms: int) -> Normalised:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streameval.config import MonitorConfig
-from streameval.core.columns import Array, Columns
+from streameval.core.columns import UNREADABLE, Array, Columns
 from streameval.core.join.joiner import BY_MODEL, BY_SCORE, DECIDED
 from streameval.core.keys import NO_MODEL, OTHER
 from streameval.core.reasons import Reason
@@ -97,6 +97,18 @@ class PredictionReader:
             return NO_MODEL if code is None else code
 
         return self._rejected_memo.codes(versions.fingerprints(models.fingerprints()), rejected, resolve)
+
+    def mark_unreadable(self, events: Columns, rejected: Array, models: Array) -> Array:
+        """Make markers of those `rejected` rows whose model is known, and return which they are."""
+        if ("", "") in self._models:
+            models = np.where(models == NO_MODEL, self._models.code(("", "")) or 0, models)
+        marked: Array = rejected & (models != NO_MODEL)
+        if marked.any():
+            events[UNREADABLE] = marked.astype(np.uint8)
+            for name, value in (("model", models), ("predicted", OTHER), ("score", 0.0), ("weight", 1.0)):
+                if name in events:
+                    events[name] = np.where(marked, value, events[name])
+        return marked
 
     def _model_codes(self, batch: RawBatch, sieve: Sieve) -> Array:
         models, versions = batch.cells[self._fields.model], batch.cells[self._fields.version]

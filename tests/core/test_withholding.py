@@ -400,3 +400,65 @@ def test_the_log_gives_the_message_once_and_says_when_it_is_over(caplog):
         f"test: in window 1m of 'm', ratios are withheld: {message}",
         "test: figures are no longer withheld for rejected_events",
     ]
+
+
+@pytest.mark.parametrize("version", [{}, {"version": "v1"}])
+def test_rejected_predictions_withhold_the_window_in_which_their_labels_come(version):
+    driver, due, shown = Driver(labels={"topic": "labels", "wait": "6h"}), [], []
+    for step in range(57):
+        ids = [f"{step}-{number}" for number in range(100)]
+        hit = {"score": math.nan} if 30 <= step < 36 else {"prediction": 1}
+        driver.feed(
+            *({"id": id, **version} | (hit if n < 90 else {"prediction": 0}) for n, id in enumerate(ids))
+        )
+        due.append([label(id, 1) for id in ids])
+        if step >= 12:
+            shown.append(driver.feed(*due[step - 12]).result().figures["recall"])
+            assert not dropped(driver)
+        driver.advance(600)
+    assert set(shown) == {0.9, None}
+    assert shown[-1] == 0.9
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_prediction_that_is_sent_again_mends_its_rejection(order):
+    driver = Driver(labels={"topic": "labels"}, windows=["1m"])
+    for value in [None, 1][::order]:
+        driver.feed(*(prediction(id, value) for id in range(50))).advance(120)
+    driver.feed(*(label(id, 1) for id in range(50)))
+    assert (driver.counts(), causes(driver)) == ((50, 0, 0, 0), [])
+
+
+def test_labels_of_a_few_rejected_predictions_withhold_nothing():
+    driver = Driver(labels={"topic": "labels"}).feed(
+        *(prediction(id, 1 if id < 2 else None) for id in range(5))
+    )
+    assert driver.feed(*(label(id, 1) for id in range(5))).result().figures["recall"] == 1
+
+
+@pytest.mark.parametrize("window", ["1h", 1000])
+@pytest.mark.parametrize(
+    ("bad", "count", "withheld"), [(b"{", 4, False), (b"{", 200, True), ({"label": 1}, 4, True)]
+)
+def test_events_without_a_label_outweigh_only_losses_that_could_befall_them(window, bad, count, withheld):
+    driver = Driver(windows=[window])
+    for _ in range(20):
+        driver.feed(*[{"prediction": 1}] * 2000, *pairs(tp=40), *[bad] * count).advance(60)
+    assert (bool(causes(driver)), bool(unjudged(driver))) == (withheld, withheld)
+
+
+def test_a_trickle_of_rejections_under_the_limit_leaves_drops_judged():
+    driver, rng = Driver(windows=["24h"]), random.Random(0)
+    for _ in range(200):
+        driver.feed(*(b"{" if rng.random() < 0.03 else pair(1, 1) for _ in range(100))).advance(300)
+        assert not driver.status().snapshot.unjudged
+
+
+def test_rejected_labels_raise_no_drop_among_pairs_timed_by_their_prediction():
+    driver = Driver(labels={"topic": "labels", "wait": "3h", "time_by": "prediction"}, windows=["24h"])
+    for step in range(50):
+        driver.feed(*(prediction(f"{step}-{n}", int(n < 90)) for n in range(100)))
+        spoilt = 80 if 36 <= step < 42 else 0
+        if step >= 12:
+            driver.feed(*(label(f"{step - 12}-{n}", None if n < spoilt else 1) for n in range(100)))
+        assert not dropped(driver.advance(600))

@@ -109,6 +109,14 @@ def _disagree(one: Any, other: Any) -> bool:
 
 
 @inlined
+def _replaces(one: Any, other: Any) -> bool:
+    """Of two predictions with one id the first stands, unless only the other was accepted."""
+    if (class_of(one) == OTHER) != (class_of(other) == OTHER):
+        return class_of(other) == OTHER
+    return precedes(one, other)
+
+
+@inlined
 def _add_prediction(
     state: Any,
     rows: Array,
@@ -127,7 +135,7 @@ def _add_prediction(
         if same and _stands(state, other):
             if _same_record(event, other):
                 return REPEAT
-            if not precedes(event, other):
+            if not _replaces(event, other):
                 state["repeats"] += 1
                 if _disagree(event, other) and doubt_of(other) != CONTESTED:
                     emit(state, rows, found[n], pair_of(state, rows, other, found, labels), -1, emitted)

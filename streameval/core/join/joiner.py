@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streameval.core.columns import NEVER, SLICE_PREFIX, Array, Columns
+from streameval.core.columns import NEVER, SLICE_PREFIX, UNREADABLE, Array, Columns
 from streameval.core.jit import kernel
 from streameval.core.join import arrivals, expiry, rules
 from streameval.core.join.ledger import CLASS_MASK, DOUBT_SHIFT, HOLD_SHIFT, LABEL, MATCHED, ROW, Ledger
@@ -100,7 +100,7 @@ class Joiner:
         optional = [
             name
             for name in predictions
-            if name in ("score", "weight", DECIDED) or name.startswith(SLICE_PREFIX)
+            if name in ("score", "weight", DECIDED, UNREADABLE) or name.startswith(SLICE_PREFIX)
         ]
         for name in optional:
             ledger.ring(name, predictions[name].dtype).write(ledger.end, predictions[name][stored])
