@@ -37,10 +37,7 @@ class Reason(StrEnum):
 _REASONS = list(Reason)
 ACCEPTED = 0  # in place of a reason's code
 # Found before an event's label is looked at, so they befall events without one too.
-BEFORE_LABEL = tuple(
-    reason.code
-    for reason in (Reason.MALFORMED, Reason.CORRUPT_BATCH, Reason.BAD_TIMESTAMP, Reason.FUTURE_TIMESTAMP)
-)
+BEFORE_LABEL = (Reason.MALFORMED.code, Reason.CORRUPT_BATCH.code)
 
 
 class Role(IntEnum):

@@ -91,6 +91,9 @@ class Normaliser:
         self.predictions.reject_off_scale(pairs["predicted"], sieve)
         self._reject_classes(pairs["predicted"], batch, self._fields.prediction, sieve)
         pairs["predicted"][~sieve.good] = OTHER
+        if sieve.faults:  # whatever its time, an event without a label would have made no pair
+            untimed = np.isin(sieve.reasons, (Reason.BAD_TIMESTAMP.code, Reason.FUTURE_TIMESTAMP.code))
+            sieve.reasons[untimed & ~batch.cells[self._fields.label].present] = Reason.MISSING_LABEL.code
         # Where events hold both sides, most may never get a label. Those keep no model in use.
         intakes = self._intakes(Role.PREDICTION, batch, pairs, counted, sieve, unnamed=Reason.MISSING_LABEL)
         return Normalised(pairs=pairs.where(counted), faults=sieve.faults, intakes=intakes, strays=strays)

@@ -462,3 +462,14 @@ def test_rejected_labels_raise_no_drop_among_pairs_timed_by_their_prediction():
         if step >= 12:
             driver.feed(*(label(f"{step - 12}-{n}", None if n < spoilt else 1) for n in range(100)))
         assert not dropped(driver.advance(600))
+
+
+@pytest.mark.parametrize("time", ["junk", NOW_MS + 600 * MINUTE_MS])
+@pytest.mark.parametrize("labelled", [True, False])
+def test_an_event_with_a_bad_time_is_a_loss_if_it_has_a_label(time, labelled):
+    driver = Driver(fields={"timestamp": "t"}).feed(
+        *[{"prediction": 1, "t": NOW_MS}] * 20_000,
+        *[pair(1, 1, t=NOW_MS)] * 600,
+        *[pair(1 if labelled else None, 0, t=time)] * 400,
+    )
+    assert (driver.result().figures["recall"], bool(unjudged(driver))) == (None if labelled else 1, labelled)
