@@ -100,8 +100,13 @@ class PredictionReader:
 
     def mark_unreadable(self, events: Columns, rejected: Array, models: Array) -> Array:
         """Make markers of those `rejected` rows whose model is known, and return which they are."""
-        if ("", "") in self._models:
-            models = np.where(models == NO_MODEL, self._models.code(("", "")) or 0, models)
+        # One that names no version is the only one's, which may have had no sound event yet.
+        known = list(self._models.by_code().values())
+        unnamed = rejected & (models == NO_MODEL)
+        if unnamed.any() and (len(known) <= 1 or ("", "") in known):
+            models = np.where(
+                unnamed, self._models.code(known[0] if len(known) == 1 else ("", "")) or 0, models
+            )
         marked: Array = rejected & (models != NO_MODEL)
         if marked.any():
             events[UNREADABLE] = marked.astype(np.uint8)

@@ -473,3 +473,15 @@ def test_an_event_with_a_bad_time_is_a_loss_if_it_has_a_label(time, labelled):
         *[pair(1 if labelled else None, 0, t=time)] * 400,
     )
     assert (driver.result().figures["recall"], bool(unjudged(driver))) == (None if labelled else 1, labelled)
+
+
+@pytest.mark.parametrize(("version", "order"), [({}, 1), ({}, -1), ({"version": "v1"}, 1)])
+def test_rejected_predictions_that_name_no_version_are_those_of_the_only_one(version, order):
+    driver = Driver(labels={"topic": "labels"})
+    sound, rejected = [prediction(id, 0, **version) for id in range(100)], range(100, 400)
+    for batch in [sound, [prediction(id, None) for id in rejected]][::order]:
+        driver.feed(*batch)
+    driver.advance(7200).feed(*(label(id, 1) for id in range(400)))
+    assert causes(driver) == ["rejected_events"]
+    driver.feed(*(prediction(id, 1, **version) for id in rejected))
+    assert driver.result().figures["recall"] == 0.75
