@@ -19,6 +19,7 @@ lint: .venv/.installed-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 kafka: .venv/.installed
 	$(BIN)/python -m tests.support.apache_kafka

@@ -1,3 +1,5 @@
-from streameval.cli import main
+"""Runs the command line as `python -m streameval`."""
+
+from streameval.commands import main
 
 main()

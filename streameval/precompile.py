@@ -13,19 +13,22 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+import numpy as np
 from confluent_kafka import Producer
 
 from streameval.config import Config, validate
+from streameval.config.durations import SECOND_MS
+from streameval.config.shard_id import ShardId
 from streameval.core.join.joiner import Joiner, JoinSpec
-from streameval.daemon import Daemon
-from streameval.durations import SECOND_MS, now_ms
-from streameval.events.formats.json import LEARN_EVERY_ROWS
-from streameval.events.packing import cells_of
-from streameval.events.placement import Placement
-from streameval.notices import log
-from streameval.share import Share
+from streameval.daemon.process import Daemon
+from streameval.decode.headers import headers_of
+from streameval.decode.json.format import LEARN_EVERY_ROWS
+from streameval.decode.packing import cells_of
+from streameval.log import log
+from streameval.normalise.placement import Placement
+from streameval.sources.clock import now_ms
 from streameval.sources.kafka.embedded import EmbeddedBroker
-from streameval.state import format_1
+from streameval.sources.records import Records
 
 EVENTS, LABELS = "events", "labels"
 COUNT = 8 * LEARN_EVERY_ROWS
@@ -84,17 +87,23 @@ def _catch_up(config: Config) -> None:
 def _check_placement() -> None:
     """Only replicas in a group do this, and the embedded broker cannot host one."""
     for ids in (cells_of(["a"]), cells_of([1])):
-        Placement(Share(0, 2)).misplaced(ids, ids.present)
+        Placement(ShardId(0, 2)).misplaced(ids, ids.present)
+
+
+def _list_headers() -> None:
+    """Only `check` and `init` do this."""
+    headers_of(Records(EVENTS, np.zeros(1, np.uint8), *np.zeros((8, 1), np.int64)), 0)
 
 
 def _migrate_join() -> None:
     """Only a checkpoint of format 1 needs this, and the daemon writes none."""
-    format_1.migrate_join(Joiner(JoinSpec(wait_ms=SECOND_MS, grace_ms=0, limit=COUNT)))
+    Joiner(JoinSpec(wait_ms=SECOND_MS, grace_ms=0, limit=COUNT)).recount_pending()
 
 
 def main() -> None:
     log.setLevel(logging.ERROR)  # some events are rejected on purpose
     _check_placement()
+    _list_headers()
     _migrate_join()
     with EmbeddedBroker() as broker, tempfile.TemporaryDirectory() as state_dir:
         kafka = {"brokers": broker.address, "options": {"api_version": broker.API_VERSION}}

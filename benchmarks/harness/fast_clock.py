@@ -23,7 +23,7 @@ class FastClock(NamedTuple):
 
 
 if __name__ == "__main__":
-    from streameval.cli import main
+    from streameval.commands import main
 
     clock = FastClock(*json.loads(sys.argv.pop(1)))
     time.time_ns = time.monotonic_ns = lambda: clock.now_ms() * 1_000_000

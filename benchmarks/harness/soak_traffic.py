@@ -10,7 +10,7 @@ from benchmarks.harness.measure import BenchmarkError
 from benchmarks.harness.producer import Producer
 from benchmarks.harness.templates import Values
 from benchmarks.harness.topics import labels_topic
-from streameval.durations import DAY_MS, HOUR_MS
+from streameval.config.durations import DAY_MS, HOUR_MS
 from tests.support.metrics import Metrics
 
 WINDOWS_MS = {"1h": HOUR_MS, "6h": 6 * HOUR_MS, "24h": DAY_MS}

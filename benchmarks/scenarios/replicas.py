@@ -21,7 +21,7 @@ from benchmarks.harness.templates import ID, Values
 from benchmarks.harness.topics import BATCH_BYTES, PARTITIONS, labels_topic
 from benchmarks.harness.workload import Chunk, Series, Workload
 from streameval.config import Config
-from streameval.scale_out.state_topics import state_topic
+from streameval.daemon.group.state_topics import state_topic
 from tests.support.broker import Broker
 from tests.support.metrics import Metrics
 from tests.support.processes import free_port, wait_until

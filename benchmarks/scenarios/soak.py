@@ -17,7 +17,8 @@ from benchmarks.harness.producer import Producer
 from benchmarks.harness.report import against_goal, note, print_table
 from benchmarks.harness.soak_traffic import NEW_VERSION_MS, WINDOWS_MS, Stream
 from benchmarks.harness.topics import BATCH_BYTES, Topics, labels_topic
-from streameval.durations import DAY_MS, HOUR_MS, now_ms
+from streameval.config.durations import DAY_MS, HOUR_MS
+from streameval.sources.clock import now_ms
 from tests.support.metrics import Metrics
 
 DAYS = 9  # the first third is enough to fill every window and forget the first models

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from streameval.config.connection import KafkaOptions
 from streameval.config.formats import SchemaRegistryConfig
 from streameval.config.monitor import MonitorConfig
-from streameval.config.values import Address, OneOrMore, Section
+from streameval.config.values import HostAndPort, OneOrMore, Section
 
 DEFAULT_LISTEN = "127.0.0.1:10075"
 
@@ -18,7 +18,7 @@ def _split_commas(value: Any) -> Any:
 
 
 class KafkaConfig(Section):
-    brokers: Annotated[OneOrMore[Address], BeforeValidator(_split_commas)]
+    brokers: Annotated[OneOrMore[HostAndPort], BeforeValidator(_split_commas)]
     """One address, or a list."""
     group: str = Field("streameval", min_length=1)
     """Progress is committed to GROUP.MONITOR for lag tools, and never read back."""
@@ -50,7 +50,7 @@ class TlsConfig(Section):
 class Config(Section):
     kafka: KafkaConfig
     schema_registry: SchemaRegistryConfig | None = None
-    listen: Address = DEFAULT_LISTEN
+    listen: HostAndPort = DEFAULT_LISTEN
     tls: TlsConfig | None = None
     state_dir: Path = Path("streameval-state")
     monitors: list[MonitorConfig] = Field(min_length=1)

@@ -4,22 +4,22 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from streameval.config.durations import parse_duration_ms
 from streameval.config.formats import FormatName, ProtobufConfig
+from streameval.config.limits import MAX_CLASSES, MAX_MODELS
+from streameval.config.score_range import PROBABILITY, divisions
 from streameval.config.values import (
     Duration,
     FieldPath,
     OneOrMore,
     Section,
     Spelling,
-    Topic,
-    Window,
+    TopicName,
+    WindowName,
+    WindowSpec,
     as_list,
     parse_window,
 )
-from streameval.core import keys
-from streameval.core.score_bins import PROBABILITY, divisions
-from streameval.core.windows import WindowSpec
-from streameval.durations import parse_duration_ms
 
 
 class Fields(Section):
@@ -46,7 +46,7 @@ class LabelFields(Section):
 class Labels(Section):
     """The truth arrives separately, and is joined to predictions by id."""
 
-    topic: Topic
+    topic: TopicName
     """May be the predictions' topic."""
     format: FormatName | None = None
     """Unset: the monitor's."""
@@ -86,14 +86,14 @@ class Alerts(Section):
     """Alert when recall is surely under this."""
     max_silence: Duration | None = None
     """Alert when no label has come for this long."""
-    window: Window | None = None
+    window: WindowName | None = None
     """The one of `windows` that `min_recall` is judged on. Unset: the longest."""
 
 
 class Limits(Section):
-    models: int = Field(1000, ge=1, le=keys.MAX_MODELS)
+    models: int = Field(1000, ge=1, le=MAX_MODELS)
     """Model versions."""
-    classes: int = Field(2000, ge=2, le=keys.MAX_CLASSES)
+    classes: int = Field(2000, ge=2, le=MAX_CLASSES)
     slice_values: int = Field(200, ge=1, le=2000)
     """For each slice. Further values are pooled."""
     ids: int = Field(100_000_000, ge=1, le=1_000_000_000)
@@ -105,7 +105,7 @@ class Limits(Section):
 class MonitorConfig(Section):
     name: str = Field(min_length=1, max_length=249)
     """The `monitor` label of every series."""
-    topic: Topic
+    topic: TopicName
     format: FormatName = "json"
     protobuf: ProtobufConfig | None = None
     task: Literal["binary", "multiclass"] = "binary"
@@ -123,7 +123,7 @@ class MonitorConfig(Section):
     """The lowest and highest score, for scores that are not probabilities."""
     thresholds: Annotated[list[float], BeforeValidator(as_list)] | None = Field(None, max_length=101)
     """Where precision, recall and F1 are exported. Unset: each tenth of the range."""
-    windows: OneOrMore[Window] = Field(["5m", "1h", "24h"], max_length=16)
+    windows: OneOrMore[WindowName] = Field(["5m", "1h", "24h"], max_length=16)
     """Each a duration, or a bare number for the last N pairs."""
     fields: Fields = Fields()
     slices: dict[Annotated[str, Field(min_length=1)], FieldPath] = Field({}, max_length=16)
@@ -133,8 +133,18 @@ class MonitorConfig(Section):
     limits: Limits = Limits()
 
     @property
-    def binary(self) -> bool:
+    def _binary(self) -> bool:
         return self.task == "binary"
+
+    @property
+    def score_path(self) -> str | None:
+        """None for a task that reads no score."""
+        return self.fields.score if self._binary else None
+
+    @property
+    def positive_names(self) -> list[str]:
+        """The spellings of the positive class, for a task that has one."""
+        return self.positive if self._binary else []
 
     @property
     def topics(self) -> list[str]:
@@ -172,7 +182,7 @@ class MonitorConfig(Section):
 
     @model_validator(mode="after")
     def _check_classes(self) -> Self:
-        if not self.binary:
+        if not self._binary:
             for key in sorted(
                 self.model_fields_set & {"positive", "negative", "threshold", "thresholds", "score_range"}
             ):
@@ -235,11 +245,9 @@ class MonitorConfig(Section):
         short = [spec.name for spec in self.window_specs if 0 < spec.length_ms <= labels.wait_ms]
         if labels.time_by == "prediction" and short:
             raise ValueError(f"`time_by: prediction` needs windows longer than `wait`, and {short[0]} is not")
-        known = (
-            self.classes or self.negative or (["0", "-1"] if self.binary and "1" in self.positive else None)
-        )
+        known = self.classes or self.negative or (["0", "-1"] if "1" in self.positive_names else None)
         default = labels.default or "$prediction"
-        allowed = ["$prediction", *(known or [default]), *(self.positive if self.binary else ())]
+        allowed = ["$prediction", *(known or [default]), *self.positive_names]
         if default.casefold() not in map(str.casefold, allowed):
             raise ValueError("`labels.default` must be one of the monitor's classes, or $prediction")
         return self

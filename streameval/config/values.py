@@ -1,14 +1,14 @@
-"""The kinds of value that config keys take."""
+"""The types of the config's values, such as durations, windows and field paths."""
 
 import re
+from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from streameval.core.windows import WindowSpec
-from streameval.durations import SECOND_MS, parse_duration_ms
-from streameval.events.paths import parse_path
-from streameval.events.spelling import class_name
+from streameval.config.durations import SECOND_MS, parse_duration_ms
+from streameval.config.paths import parse_path
+from streameval.config.spelling import class_name
 
 MAX_COUNT_WINDOW = 100_000_000
 
@@ -29,6 +29,13 @@ class Section(BaseModel):
 
 def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+@dataclass(frozen=True)
+class WindowSpec:
+    name: str
+    length_ms: int = 0  # of a time window
+    size: int = 0  # of a count window
 
 
 def parse_window(text: str) -> WindowSpec:
@@ -66,9 +73,9 @@ def _spelled(value: Any) -> str:
 
 
 OneOrMore = Annotated[list[T], Field(min_length=1), BeforeValidator(as_list)]
-Address = Annotated[str, _checked_by(parse_address)]
+HostAndPort = Annotated[str, _checked_by(parse_address)]
 Duration = Annotated[str, _checked_by(parse_duration_ms)]
 FieldPath = Annotated[str, _checked_by(parse_path)]
-Window = Annotated[str, _checked_by(parse_window)]
+WindowName = Annotated[str, _checked_by(parse_window)]
 Spelling = Annotated[str, BeforeValidator(_spelled)]
-Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]

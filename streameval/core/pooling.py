@@ -1,4 +1,4 @@
-"""The sum of several shards' snapshots. Each shard has its own codes for names, so sums go by name."""
+"""Adds up the snapshots of several shards. Each shard has its own codes, so sums are matched by name."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,24 +7,25 @@ from typing import TypeVar
 
 import numpy as np
 
-from streameval.core import keys
-from streameval.core.causes import Cause, Withheld
-from streameval.core.columns import FOREVER, NEVER, Array
-from streameval.core.history import CELLS
-from streameval.core.keys import Kind
+from streameval.config.limits import MAX_CLASSES, MAX_MODELS
+from streameval.core.losses.causes import Cause, Withheld
 from streameval.core.snapshot import Snapshot
-from streameval.core.tally import KEY, Tally
-from streameval.core.withholding import one_of_each_cause
+from streameval.core.sums import keys
+from streameval.core.sums.kinds import BY_CLASS, BY_THRESHOLD
+from streameval.core.sums.tally import KEY, Tally
+from streameval.core.withholding.judge import one_of_each_cause
+from streameval.kernels.arrays import FOREVER, NEVER, Array
+from streameval.normalise.codes import MAX_SLICE_CODES, NO_MODEL, OTHER
 
-Name = TypeVar("Name")
-Place = TypeVar("Place", str, int)
+Named = TypeVar("Named")
+TallyName = TypeVar("TallyName", str, int)
 
 
 def _translations(
-    names: Sequence[Mapping[int, Name]], size: int, first: int = 0
-) -> tuple[dict[int, Name], Array]:
+    names: Sequence[Mapping[int, Named]], size: int, first: int = 0
+) -> tuple[dict[int, Named], Array]:
     """Common codes; and for each shard, the common code of each of its own, or -1."""
-    common: dict[Name, int] = {}
+    common: dict[Named, int] = {}
     tables = np.full((len(names), size), -1)
     for table, own in zip(tables, names, strict=True):
         for code, name in own.items():
@@ -35,31 +36,32 @@ def _translations(
 def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
     if len(snapshots) == 1:
         return snapshots[0]
-    models, model_codes = _translations([one.models for one in snapshots], keys.NO_MODEL + 1)
-    classes, class_codes = _translations([one.classes for one in snapshots], keys.OTHER + 1)
-    slices, slice_codes = _translations([one.slices for one in snapshots], keys.MAX_SLICE_CODES + 1, first=1)
+    fixed_classes = snapshots[0].task.fixed_class_codes
+    models, model_codes = _translations([one.models for one in snapshots], NO_MODEL + 1)
+    classes, class_codes = _translations([one.classes for one in snapshots], OTHER + 1)
+    slices, slice_codes = _translations([one.slices for one in snapshots], MAX_SLICE_CODES + 1, first=1)
     own_thresholds = [
         {code: value for value, code in one.thresholds.items() if code is not None} for one in snapshots
     ]
-    thresholds, threshold_codes = _translations(own_thresholds, keys.OTHER + 1)
-    model_codes[:, keys.NO_MODEL], class_codes[:, keys.OTHER], slice_codes[:, 0] = (
-        keys.NO_MODEL,
-        keys.OTHER,
+    thresholds, threshold_codes = _translations(own_thresholds, OTHER + 1)
+    model_codes[:, NO_MODEL], class_codes[:, OTHER], slice_codes[:, 0] = (
+        NO_MODEL,
+        OTHER,
         0,
     )
     # Shards each keep to the limits, but together they could pass what a key has room for.
-    model_codes[:, : keys.NO_MODEL][model_codes[:, : keys.NO_MODEL] >= keys.MAX_MODELS] = -1
-    class_codes[class_codes >= keys.MAX_CLASSES], slice_codes[slice_codes > keys.MAX_SLICE_CODES] = (
-        keys.OTHER,
+    model_codes[:, :NO_MODEL][model_codes[:, :NO_MODEL] >= MAX_MODELS] = -1
+    class_codes[class_codes >= MAX_CLASSES], slice_codes[slice_codes > MAX_SLICE_CODES] = (
+        OTHER,
         -1,
     )
 
     def translated(shard: int, tally: Tally) -> Array:
         old, table = tally.keys, tally.table.copy()
         kind, first, second = keys.kind_of(old), keys.first_of(old), keys.second_of(old)
-        first = np.where(kind == Kind.THRESHOLDS, threshold_codes[shard, first], first)
-        if not snapshots[0].binary:
-            named = keys.of_kinds(old, *CELLS, Kind.FAR_CELLS)
+        first = np.where(keys.of_kinds(old, *BY_THRESHOLD), threshold_codes[shard, first], first)
+        if not fixed_classes:
+            named = keys.of_kinds(old, *BY_CLASS)
             first, second = (np.where(named, class_codes[shard, code], code) for code in (first, second))
         table[:, KEY] = (
             model_codes[shard, keys.model_of(old)] << keys.MODEL_SHIFT
@@ -70,7 +72,7 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
         )
         return table.compress(table[:, KEY] >= 0, axis=0)
 
-    def summed(tallies: Iterable[Mapping[Place, Tally]]) -> dict[Place, Tally]:
+    def summed(tallies: Iterable[Mapping[TallyName, Tally]]) -> dict[TallyName, Tally]:
         tables = defaultdict(list)
         for shard, own in enumerate(tallies):
             for place, tally in own.items():
@@ -82,11 +84,11 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
         for model, (first_ms, last_ms) in one.spans_ms.items():
             earliest, latest = spans_ms.get(codes.item(model), (FOREVER, NEVER))
             spans_ms[codes.item(model)] = min(earliest, first_ms), max(latest, last_ms)
-    models = {code: name for code, name in models.items() if code < keys.MAX_MODELS}
+    models = {code: name for code, name in models.items() if code < MAX_MODELS}
 
     def meant(shard: int, model: int) -> Iterable[int]:
         """A shard that knows no model speaks of all."""
-        return models if model == keys.NO_MODEL and models else [model_codes.item(shard, model)]
+        return models if model == NO_MODEL and models else [model_codes.item(shard, model)]
 
     withheld: dict[tuple[int, str], list[Withheld]] = defaultdict(list)
     unjudged: dict[int, set[Cause]] = defaultdict(set)
@@ -100,7 +102,7 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
     return replace(
         snapshots[0],
         models=models,
-        classes=snapshots[0].classes if snapshots[0].binary else classes,
+        classes=snapshots[0].classes if fixed_classes else classes,
         slices=slices,
         thresholds=snapshots[0].thresholds | {value: code for code, value in thresholds.items()},
         windows=summed(one.windows for one in snapshots),
@@ -114,7 +116,7 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
         departed=summed({0: one.departed} for one in snapshots)[0],
         withheld={place: one_of_each_cause(found) for place, found in withheld.items()},
         unjudged={model: sorted(why) for model, why in unjudged.items()},
-        lost_labels=[spell for one in snapshots for spell in one.lost_labels],
+        lost_labels=[burst for one in snapshots for burst in one.lost_labels],
         refilling=any(one.refilling for one in snapshots),
     )
 

@@ -1,30 +1,36 @@
-"""From a snapshot of counts to every figure of each model and window."""
+"""Computes every figure of each model and window from a snapshot. A withheld figure is None."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from streameval.core.causes import RATIOS, SCORES
-from streameval.core.confusion import Confusion, Figures, Outcomes
-from streameval.core.curves import Curve
-from streameval.core.keys import NO_MODEL, POSITIVE, Kind
-from streameval.core.score_bins import PROBABILITY
+import numpy as np
+
+from streameval.core.figures.confusion import Confusion, Figures, Outcomes, ratio
+from streameval.core.figures.curves import Curve
+from streameval.core.losses.causes import RATIOS, SCORES
 from streameval.core.snapshot import Snapshot
-from streameval.core.sums import Sums
-from streameval.core.windows import MAX_MATRIX_CLASSES
+from streameval.core.sums.kinds import Kind
+from streameval.core.sums.lookup import Sums
+from streameval.core.windows.time_window import MAX_MATRIX_CLASSES
+from streameval.normalise.codes import NO_MODEL
 
 
-@dataclass
 class SliceResult:
     """Figures are keyed by metric name, less `slice_`."""
 
-    figures: Figures
-    _confusion: Confusion
-    _snapshot: Snapshot
+    def __init__(self, figures: Figures, confusion: Confusion, snapshot: Snapshot) -> None:
+        self.figures, self._confusion, self._snapshot = figures, confusion, snapshot
 
     @property
     def classes(self) -> dict[str, Figures]:
-        return _class_counts(self._confusion, self._snapshot)
+        return self._counts(_reported(self._confusion, self._snapshot))
+
+    @property
+    def headline_classes(self) -> dict[str, Figures]:
+        return self._counts(self._snapshot.task.headline_classes)
+
+    def _counts(self, codes: Iterable[int]) -> dict[str, Figures]:
+        return {self._snapshot.classes[code]: self._confusion.classes[code].counts() for code in codes}
 
 
 class Result:
@@ -43,15 +49,21 @@ class Result:
         self.withheld = next((one.message for one in self.causes if set(one.figures) >= set(RATIOS)), None)
         self.scores_withheld = next((one.message for one in self.causes if one.figures == (SCORES,)), None)
         squares = sums.cells(code, Kind.SQUARES) if snapshot.weighted else None
-        self._confusion = Confusion(sums.margins(code), snapshot.binary, squares)
+        task = self._task = snapshot.task
+        confusion = self._confusion = task.confusion(sums.margins(code), squares)
+        ratios = task.headline(confusion) | confusion.accuracy_interval() | confusion.agreement()
         self.figures: Figures = {
             "window_pairs": self._pairs(self._confusion),
             "window_coverage": snapshot.coverage.get(window),
-        } | self._unless_withheld(self._confusion.figures())
+        } | self._unless_withheld(ratios | task.further_figures(confusion))
         self.thresholds: dict[float, Outcomes] = {}
         self.curve: Curve | None = None
-        if snapshot.binary and not self.withheld and not self.scores_withheld:
-            self._add_scored()
+        if self.withheld or self.scores_withheld:
+            return
+        mean_weight = ratio(sum(squares.values()), confusion.total) if squares else None
+        if scored := task.scored(sums, code, snapshot.thresholds, mean_weight or 1):
+            self.figures |= scored.figures
+            self.thresholds, self.curve = scored.thresholds, scored.curve
 
     def _pairs(self, confusion: Confusion, slice_code: int = 0) -> float:
         return (
@@ -63,14 +75,31 @@ class Result:
     def _unless_withheld(self, figures: Figures) -> Figures:
         return dict.fromkeys(figures) if self.withheld else figures
 
-    @cached_property
+    @property
     def classes(self) -> dict[str, Figures]:
-        snapshot, confusion = self._snapshot, self._confusion
-        classes = _class_counts(confusion, snapshot)
-        for code in () if snapshot.binary else confusion.classes:
-            ratios = confusion.classes[code].ratios() | confusion.intervals(code)
-            classes[snapshot.classes[code]] |= self._unless_withheld(prefixed("class", ratios))
-        return classes
+        return self.headline_classes | self.detail_classes
+
+    @cached_property
+    def headline_classes(self) -> dict[str, Figures]:
+        return self._of_classes(self._task.headline_classes)
+
+    @cached_property
+    def detail_classes(self) -> dict[str, Figures]:
+        codes = _reported(self._confusion, self._snapshot)
+        return self._of_classes(code for code in codes if code not in self._task.headline_classes)
+
+    def _of_classes(self, codes: Iterable[int]) -> dict[str, Figures]:
+        confusion = self._confusion
+        return {
+            self._snapshot.classes[code]: confusion.classes[code].counts()
+            | self._unless_withheld(self._task.class_figures(confusion, code))
+            for code in codes
+        }
+
+    def class_count(self, slice_code: int = 0) -> int:
+        """How many classes have counts, without working those out."""
+        codes = np.union1d(self._sums.class_codes(self._code, slice_code), self._task.headline_classes)
+        return int(np.count_nonzero(self._task.reports(codes)))
 
     @cached_property
     def confusion(self) -> dict[tuple[str, str], float]:
@@ -90,39 +119,12 @@ class Result:
         """By slice and value."""
         slices = {}
         for code in self.slice_codes:
-            confusion = Confusion(self._sums.margins(self._code, code), self._snapshot.binary)
+            confusion = self._task.confusion(self._sums.margins(self._code, code))
             figures = {"window_pairs": self._pairs(confusion, code)} | self._unless_withheld(
-                confusion.headline()
+                self._task.headline(confusion)
             )
             slices[self._snapshot.slices[code]] = SliceResult(figures, confusion, self._snapshot)
         return slices
-
-    def class_count(self, slice_code: int = 0) -> int:
-        """How many classes have counts, without working those out."""
-        return 1 if self._snapshot.binary else self._sums.class_count(self._code, slice_code)
-
-    def _add_scored(self) -> None:
-        snapshot, sums, model = self._snapshot, self._sums, self._code
-        if (scored := sums.total(model, Kind.BINS)) <= 0:
-            return
-        mean_weight = sums.total(model, Kind.SQUARES) / self._confusion.total if snapshot.weighted else 1
-        curve = self.curve = Curve(snapshot.bins, *sums.histogram(model), mean_weight)
-        self.thresholds = dict(
-            zip(snapshot.thresholds, curve.outcomes(list(snapshot.thresholds)), strict=True)
-        )
-        own_cells = sums.cells(model, Kind.THRESHOLDS)
-        for threshold, code in snapshot.thresholds.items():
-            if code is not None:
-                self.thresholds[threshold] = Outcomes(
-                    *(own_cells.get((code, cell), 0) for cell in (3, 1, 2, 0))
-                )
-        self.figures |= curve.ranking() | {"best_f1_threshold": curve.best_f1_threshold(self.thresholds)}
-        if (snapshot.bins.low, snapshot.bins.high) == PROBABILITY:
-            self.figures |= {
-                "brier_score": sums.total(model, Kind.BRIER) / scored,
-                "log_loss": sums.total(model, Kind.LOG_LOSS) / scored,
-                "calibration_error": curve.calibration_error(),
-            }
 
 
 def results(snapshot: Snapshot) -> Iterator[Result]:
@@ -134,14 +136,10 @@ def results(snapshot: Snapshot) -> Iterator[Result]:
             yield Result(snapshot, sums, code, window)
 
 
-def _class_counts(confusion: Confusion, snapshot: Snapshot) -> dict[str, Figures]:
-    codes = [POSITIVE] if snapshot.binary else confusion.classes
-    return {snapshot.classes[code]: confusion.classes[code].counts() for code in codes}
+def _reported(confusion: Confusion, snapshot: Snapshot) -> list[int]:
+    codes = np.array(list(confusion.classes), np.int64)
+    return list(codes[snapshot.task.reports(codes)].tolist())
 
 
 def threshold_name(threshold: float) -> str:
     return repr(threshold).removesuffix(".0")
-
-
-def prefixed(prefix: str, figures: Figures) -> Figures:
-    return {f"{prefix}_{name}": value for name, value in figures.items()}

@@ -2,20 +2,19 @@
 
 from dataclasses import dataclass
 
-from streameval.core.causes import Cause, Withheld
-from streameval.core.score_bins import ScoreBins
-from streameval.core.spells import Spell
-from streameval.core.tally import Tally
+from streameval.core.losses.bursts import Burst
+from streameval.core.losses.causes import Cause, Withheld
+from streameval.core.sums.tally import Tally
+from streameval.core.tasks.task import Task
 
 
 @dataclass(frozen=True)
 class Snapshot:
     now_ms: int
-    binary: bool
+    task: Task  # only what never changes in it may be used
     models: dict[int, tuple[str, str]]  # name and version, by code
     classes: dict[int, str]
     slices: dict[int, tuple[str, str]]  # slice and value, by code
-    bins: ScoreBins
     thresholds: dict[float, int | None]  # the code of each that is no edge of a bin
     weighted: bool
     windows: dict[str, Tally]
@@ -26,5 +25,5 @@ class Snapshot:
     departed: Tally  # the pairs that have left the history
     withheld: dict[tuple[int, str], list[Withheld]]  # by model and window
     unjudged: dict[int, list[Cause]]  # by model: why its new pairs are kept from the history
-    lost_labels: list[Spell]  # that may have spoilt pairs in the history
+    lost_labels: list[Burst]  # that may have spoilt pairs in the history
     refilling: bool = False

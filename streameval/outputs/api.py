@@ -4,9 +4,10 @@ from http import HTTPStatus
 from urllib.parse import parse_qsl
 
 from streameval import __version__
-from streameval.durations import now_ms
-from streameval.outputs.detail import Document, detail
-from streameval.status import Histogram, Status
+from streameval.core.saving import Json
+from streameval.outputs.detail import detail
+from streameval.outputs.status import Histogram, Status
+from streameval.sources.clock import now_ms
 
 
 class RequestError(Exception):
@@ -15,12 +16,12 @@ class RequestError(Exception):
         self.status = status
 
 
-def summary(statuses: list[Status]) -> Document:
+def summary(statuses: list[Status]) -> Json:
     """It computes no figure, so it stays cheap however many versions and classes there are."""
     return {"version": __version__, "now_ms": now_ms(), "monitors": [_monitor(one) for one in statuses]}
 
 
-def queried_detail(statuses: list[Status], query: str) -> Document:
+def queried_detail(statuses: list[Status], query: str) -> Json:
     wanted = dict(parse_qsl(query))
     if not wanted.keys() >= {"monitor", "window"}:
         raise RequestError(HTTPStatus.BAD_REQUEST, "name a `monitor` and a `window`")
@@ -35,7 +36,7 @@ def queried_detail(statuses: list[Status], query: str) -> Document:
     return detail(status, model, wanted["window"])
 
 
-def _monitor(status: Status) -> Document:
+def _monitor(status: Status) -> Json:
     config, snapshot = status.config, status.snapshot
     last_pairs_ms = {code: last_ms for code, (_, last_ms) in snapshot.spans_ms.items()}
     return {
@@ -44,7 +45,7 @@ def _monitor(status: Status) -> Document:
         "topic": config.topic,
         "label_topic": config.labels.topic if config.labels else None,
         "weighted": snapshot.weighted,
-        "threshold": config.score_threshold if config.binary else None,
+        "threshold": config.score_threshold if config.score_path else None,
         "slices": list(config.slices),
         "windows": list(snapshot.windows),
         "alert_window": config.alert_window,
@@ -59,8 +60,8 @@ def _monitor(status: Status) -> Document:
     }
 
 
-def _health(status: Status) -> Document:
-    health: Document = {}
+def _health(status: Status) -> Json:
+    health: Json = {}
     for name, value in status.health.items():
         if isinstance(value, Histogram):
             count = value.buckets[-1][1]
@@ -70,7 +71,7 @@ def _health(status: Status) -> Document:
     return health
 
 
-def _rejections(status: Status) -> list[Document]:
+def _rejections(status: Status) -> list[Json]:
     totals = status.health.get("rejected_events_total")
     counted = sorted(totals.items(), key=lambda item: -item[1]) if isinstance(totals, dict) else []
     return [

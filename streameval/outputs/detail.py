@@ -1,49 +1,51 @@
-"""All that is known of one model version in one window, as plain values for JSON."""
+"""Gathers all that is known of one model version in one window, for the page's API."""
 
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
-from streameval.core.confusion import Confusion, Figures, design_effect, wilson
-from streameval.core.course import course
-from streameval.core.drops import watches
-from streameval.core.keys import POSITIVE, Kind
+from streameval.core.drops.detection import drop_statuses
+from streameval.core.figures.confusion import design_effect, f1_interval
 from streameval.core.results import Result, results
+from streameval.core.saving import Json
 from streameval.core.snapshot import Snapshot
-from streameval.core.sums import Sums
-from streameval.status import Status
-
-Document = dict[str, Any]
+from streameval.core.sums.kinds import Kind
+from streameval.core.sums.lookup import Sums
+from streameval.core.trend import trend
+from streameval.outputs.status import Status
 
 MAX_ROWS = 50  # of classes, slices and drops
 
 
-def detail(status: Status, model: int, window: str) -> Document:
+def detail(status: Status, model: int, window: str) -> Json:
     snapshot = status.snapshot
     result = _result(snapshot, model, window)
     effect = _design_effect(snapshot, model, window)
-    classes = {} if snapshot.binary else result.classes
     slices = [
-        {"slice": name, "value": value, **one.figures, "at_best": _at_best(one.classes, snapshot, effect)}
+        {
+            "slice": name,
+            "value": value,
+            **one.figures,
+            "at_best": snapshot.task.at_best([*one.classes.values()], effect),
+        }
         for (name, value), one in result.slices.items()
     ]
     ranked_classes = [
-        {"class": name, **figures, "at_best": _f1_interval(figures, effect)["f1_upper"]}
-        for name, figures in classes.items()
+        {"class": name, **figures, "at_best": f1_interval(figures, effect)["f1_upper"]}
+        for name, figures in result.detail_classes.items()
     ]
     figures = result.figures
-    if snapshot.binary and not result.withheld:
-        figures = figures | _f1_interval(result.classes[snapshot.classes[POSITIVE]], effect)
+    for counts in () if result.withheld else result.headline_classes.values():
+        figures = figures | f1_interval(counts, effect)
     return {
         "withheld": result.withheld,
         "scores_withheld": result.scores_withheld,
         "figure_withheld": [one._asdict() for one in result.causes],
         "drops_unjudged": snapshot.unjudged.get(model, []),
-        "positive": snapshot.classes[POSITIVE] if snapshot.binary else None,
+        "positive": next(iter(result.headline_classes), None),
         "figures": figures,
         "course": [
             {"start_ms": point.start_ms, "end_ms": point.end_ms, **point.figures}
-            for point in ([] if result.withheld else course(snapshot, model))
+            for point in ([] if result.withheld else trend(snapshot, model))
         ],
         "confusion": _matrix(result),
         "curve": _curve(result, status.config.score_threshold),
@@ -59,49 +61,30 @@ def _result(snapshot: Snapshot, model: int, window: str) -> Result:
 
 
 def _design_effect(snapshot: Snapshot, model: int, window: str) -> float:
-    """Of F1 for a binary task and of accuracy otherwise. Slices keep no squares, so they borrow it."""
+    """Of the figure that slices are ranked by. They keep no squares, so they borrow it from the whole."""
     if not snapshot.weighted:
         return 1
     sums = Sums(snapshot.windows[window].of_models(model))
     terms = []
     for kind in (Kind.CONFUSION, Kind.SQUARES):
-        confusion = Confusion(sums.cells(model, kind), snapshot.binary)
-        terms += [confusion.classes[POSITIVE].tp if snapshot.binary else confusion.right, confusion.wrong]
+        confusion = snapshot.task.confusion(sums.cells(model, kind))
+        terms += [snapshot.task.successes(confusion), confusion.wrong]
     return design_effect(*terms)
 
 
-def _f1_interval(counts: Figures, effect: float) -> Figures:
-    """F1 is 2J / (1 + J), where J = TP / (TP + FP + FN) is a share and so has a Wilson interval."""
-    mistakes = _total([counts], "false_positives") + _total([counts], "false_negatives")
-    bounds = wilson("f1", _total([counts], "true_positives"), mistakes, effect)
-    return {name: bound and 2 * bound / (1 + bound) for name, bound in bounds.items()}
-
-
-def _at_best(classes: dict[str, Figures], snapshot: Snapshot, effect: float) -> float | None:
-    counts = list(classes.values())
-    if snapshot.binary:
-        return _f1_interval(counts[0], effect)["f1_upper"]
-    right, wrong = _total(counts, "true_positives"), _total(counts, "false_negatives")
-    return wilson("accuracy", right, wrong, effect)["accuracy_upper"]
-
-
-def _total(counts: list[Figures], name: str) -> float:
-    return sum(one[name] or 0 for one in counts)
-
-
-def _worst(rows: list[Document], result: Result) -> Document:
+def _worst(rows: list[Json], result: Result) -> Json:
     """Ranked by an interval's upper end, which a handful of pairs cannot bring down."""
     ranked = sorted(rows, key=lambda row: (row["at_best"] is None, row["at_best"]))
     return {"total": len(rows), "worst": [] if result.withheld else ranked[:MAX_ROWS]}
 
 
-def _matrix(result: Result) -> Document | None:
+def _matrix(result: Result) -> Json | None:
     names = sorted({actual for actual, _ in result.confusion})
     rows = [[result.confusion[actual, predicted] for predicted in names] for actual in names]
     return {"classes": names, "rows": rows} if names else None
 
 
-def _curve(result: Result, threshold: float) -> list[Document] | None:
+def _curve(result: Result, threshold: float) -> list[Json] | None:
     if not (curve := result.curve):
         return None
     marked = [one for one in (threshold, result.figures["best_f1_threshold"]) if one is not None]
@@ -111,12 +94,12 @@ def _curve(result: Result, threshold: float) -> list[Document] | None:
     return [{"threshold": at, **one.counts(), **one.ratios()} for at, one in sorted(outcomes.items())]
 
 
-def _drops(snapshot: Snapshot, model: int) -> list[Document] | None:
+def _drops(snapshot: Snapshot, model: int) -> list[Json] | None:
     """None where no drop stands and none could be seen."""
     drops = (
-        {"class": watch.class_name, "rate": rate, **vars(drop)}
-        for watch in watches(snapshot, model)
-        for rate, drop in watch.drops.items()
+        {"class": status.class_name, "rate": rate, **vars(drop)}
+        for status in drop_statuses(snapshot, model)
+        for rate, drop in status.drops.items()
         if drop
     )
     return list(islice(drops, MAX_ROWS)) or (None if model in snapshot.unjudged else [])

@@ -8,15 +8,15 @@ import prometheus_client
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
 from streameval import __version__
-from streameval.core.confusion import Figures
-from streameval.core.drops import watches
-from streameval.core.results import Result, prefixed, results, threshold_name
-from streameval.core.windows import MAX_MATRIX_CLASSES
+from streameval.core.drops.detection import drop_statuses
+from streameval.core.figures.confusion import Figures, prefixed
+from streameval.core.results import Result, results, threshold_name
+from streameval.core.windows.time_window import MAX_MATRIX_CLASSES
 from streameval.outputs.catalogue import METRICS, PREFIX
-from streameval.status import Health, Histogram, Status
+from streameval.outputs.status import Health, Histogram, Status
 
-Sample = tuple[str, tuple[str, ...], float | Histogram]  # name, label values, value
-Labels = tuple[str, ...]
+SeriesValue = tuple[str, tuple[str, ...], float | Histogram]  # name, label values, value
+LabelValues = tuple[str, ...]
 
 # Undefined figures have no series, but a tier has at least this part of its most. So one that is surely past
 # the limit is never built.
@@ -24,7 +24,7 @@ MOST_OVER_LEAST = 5
 
 
 class _Tier(NamedTuple):
-    samples: Callable[[Labels, Result, Status], Iterable[Sample]]
+    samples: Callable[[LabelValues, Result, Status], Iterable[SeriesValue]]
     most: Callable[[Result, Status], int]
 
 
@@ -65,14 +65,14 @@ def registry(statuses: Callable[[], list[Status]]) -> prometheus_client.Collecto
     return private
 
 
-def _samples(status: Status) -> Iterator[Sample]:
+def _samples(status: Status) -> Iterator[SeriesValue]:
     monitor = status.config.name
-    scored: list[tuple[Labels, Result]] = [
+    scored: list[tuple[LabelValues, Result]] = [
         ((monitor, one.model, one.version, one.window), one) for one in results(status.snapshot)
     ]
     drops = [
         sample
-        for one in watches(status.snapshot)
+        for one in drop_statuses(status.snapshot)
         for sample in _defined((monitor, one.model, one.version, one.class_name), one.figures())
     ]
     headline = [one for labels, result in scored for one in _headline(labels, result, status)]
@@ -108,12 +108,14 @@ def _samples(status: Status) -> Iterator[Sample]:
         yield from _health(health, monitor, str(shard))
 
 
-def _tier(tier: _Tier, scored: list[tuple[Labels, Result]], status: Status) -> tuple[int, Iterator[Sample]]:
+def _tier(
+    tier: _Tier, scored: list[tuple[LabelValues, Result]], status: Status
+) -> tuple[int, Iterator[SeriesValue]]:
     samples = (one for labels, result in scored for one in tier.samples(labels, result, status))
     return sum(tier.most(result, status) for _, result in scored), samples
 
 
-def _health(health: Health, monitor: str, *shard: str) -> Iterator[Sample]:
+def _health(health: Health, monitor: str, *shard: str) -> Iterator[SeriesValue]:
     for name, value in health.items():
         series = value if isinstance(value, dict) else {(): value}
         yield from (
@@ -121,64 +123,66 @@ def _health(health: Health, monitor: str, *shard: str) -> Iterator[Sample]:
         )
 
 
-def _is_quiet(sample: Sample, status: Status) -> bool:
-    return not status.config.binary and sample[0].endswith("_dropped") and not sample[2]
+def _is_quiet(sample: SeriesValue, status: Status) -> bool:
+    """Whether it only says that a class outside the headline has not dropped."""
+    (name, (*_, class_name), value), snapshot = sample, status.snapshot
+    headline = (snapshot.classes[code] for code in snapshot.task.headline_classes)
+    return name.endswith("_dropped") and not value and class_name not in headline
 
 
-def _defined(labels: tuple[str, ...], figures: Figures) -> Iterable[Sample]:
+def _defined(labels: tuple[str, ...], figures: Figures) -> Iterable[SeriesValue]:
     return [(name, labels, value) for name, value in figures.items() if value is not None]
 
 
-def _headline(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[Sample]:
+def _headline(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[SeriesValue]:
     yield from _defined(labels, result.figures | {"window_withheld": int(bool(result.withheld))})
     yield from (
         ("figure_withheld", (*labels, figure, one.cause), 1)
         for one in result.causes
         for figure in one.figures
     )
-    if status.config.binary:
-        yield from _each_class(labels, result)
+    yield from _each_class(labels, result.headline_classes)
 
 
-def _classes(labels: tuple[str, ...], result: Result, status: Status) -> Iterable[Sample]:
-    return () if status.config.binary else _each_class(labels, result)
+def _classes(labels: tuple[str, ...], result: Result, status: Status) -> Iterable[SeriesValue]:
+    return _each_class(labels, result.detail_classes)
 
 
-def _each_class(labels: tuple[str, ...], result: Result) -> Iterator[Sample]:
-    for name, figures in result.classes.items():
+def _each_class(labels: tuple[str, ...], classes: dict[str, Figures]) -> Iterator[SeriesValue]:
+    for name, figures in classes.items():
         yield from _defined((*labels, name), figures)
 
 
-def _confusion(labels: tuple[str, ...], result: Result, status: Status) -> Iterable[Sample]:
-    cells = {} if status.config.binary else result.confusion
+def _confusion(labels: tuple[str, ...], result: Result, status: Status) -> Iterable[SeriesValue]:
+    cells = result.confusion if "confusion" in status.snapshot.task.metrics else {}
     return [("confusion", (*labels, *cell), amount) for cell, amount in cells.items()]
 
 
-def _thresholds(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[Sample]:
+def _thresholds(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[SeriesValue]:
     for threshold, outcomes in result.thresholds.items():
         yield from _defined((*labels, threshold_name(threshold)), prefixed("threshold", outcomes.ratios()))
 
 
-def _slices(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[Sample]:
+def _slices(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[SeriesValue]:
     for name, coverage in status.snapshot.slice_coverage.items():
         yield from _defined((*labels, name), {"slice_coverage": coverage.get(result.window)})
     for place, one in result.slices.items():
         yield from _defined((*labels, *place), prefixed("slice", one.figures))
 
 
-def _slice_counts(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[Sample]:
+def _slice_counts(labels: tuple[str, ...], result: Result, status: Status) -> Iterator[SeriesValue]:
     for place, one in result.slices.items():
         for name, counts in one.classes.items():
             yield from _defined((*labels, *place, name), prefixed("slice", counts))
 
 
 def _matrix_size(result: Result, status: Status) -> int:
-    classes = 0 if status.config.binary else result.class_count()
+    classes = result.class_count() if "confusion" in status.snapshot.task.metrics else 0
     return classes**2 if classes <= MAX_MATRIX_CLASSES else 0
 
 
 _TIERS = (  # most important first
-    _Tier(_classes, lambda result, status: 0 if status.config.binary else 11 * result.class_count()),
+    _Tier(_classes, lambda result, _: 11 * (result.class_count() - len(result.headline_classes))),
     _Tier(_slices, lambda result, status: len(status.config.slices) + 5 * len(result.slice_codes)),
     _Tier(_thresholds, lambda result, _: 3 * len(result.thresholds)),
     _Tier(_confusion, _matrix_size),

@@ -1,4 +1,4 @@
-"""What each HTTP path answers."""
+"""Answers each HTTP path."""
 
 import json
 import threading
@@ -13,7 +13,7 @@ import prometheus_client
 
 from streameval.outputs import api
 from streameval.outputs.prometheus import registry
-from streameval.status import Status
+from streameval.outputs.status import Status
 
 PAGE = Path(__file__).with_name("page")
 PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

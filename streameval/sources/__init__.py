@@ -1,1 +1,1 @@
-"""Where events come from."""
+"""Reads bytes and offsets from Kafka, and schemas from a registry. Nothing here looks inside a payload."""

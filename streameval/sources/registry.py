@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, SchemaRegistryError
 
 from streameval.config.formats import SchemaRegistryConfig
-from streameval.errors import InputError, RegistryAwayError
-from streameval.events.formats.binary import UnreadableError
+from streameval.errors import InputError, RegistryAwayError, UnreadableError
 
 TIMEOUT_SECONDS = 5
 UNKNOWN_FOR_SECONDS = 60.0

@@ -1,62 +1,126 @@
-"""From checkpoint format 1 to the present one."""
+"""
+Turns a manifest of checkpoint format 1 into one of the present format.
+
+Arrays that must change are lent to the archive, so the next checkpoint writes them anew.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from streameval.core import keys
-from streameval.core.counts import Counts
-from streameval.core.join.joiner import Joiner
-from streameval.core.keys import NO_MODEL, Kind
-from streameval.core.reasons import ACCEPTED, Reason, Role
-from streameval.core.tally import KEY, Tally
-from streameval.durations import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
-from streameval.events.classes import OUTVOTE
-from streameval.monitor import Monitor
-from streameval.state.meaning import Settings, digest
+from streameval.config import MonitorConfig
+from streameval.config.durations import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
+from streameval.core.saving import Json, Reference, load_buckets, load_chunk
+from streameval.core.sums import keys
+from streameval.core.sums.kinds import Kind
+from streameval.core.sums.tallier import Tallier
+from streameval.core.sums.tally import KEY, Tally
+from streameval.core.tasks.binary.classes import OUTVOTE
+from streameval.core.timed_sums import INTAKE_MS
+from streameval.core.windows.history import History
+from streameval.decode.batch import Side
+from streameval.decode.reasons import ACCEPTED, Reason
+from streameval.kernels.arrays import FOREVER, NEVER
+from streameval.normalise.codes import NO_MODEL
+from streameval.state.archive import StoredArchive
+from streameval.state.settings_hash import Settings, digest
 
 _USUAL_WAITS_MS = {
     unit * count for unit in (SECOND_MS, MINUTE_MS, HOUR_MS, DAY_MS) for count in range(1, 366)
 }
 
 
-def migrate(monitor: Monitor) -> None:
-    """For a monitor that has just been filled from such a checkpoint."""
-    counts = monitor.counts
-    _label_counts_to_intake(counts)
-    counts.traffic[:] = counts.spans_ms
-    counts.traffic[:, 2] = 1 << 40  # how many is not known, so any minute without one is a silence
-    # A learnt negative class has the support of the pairs that were counted with it.
-    history = Tally.sum(counts.history.buckets.values())
-    monitor.normaliser.classes.negative_lead = OUTVOTE * int(
-        history.amounts[keys.kind_of(history.keys) == 0].sum()
-    )
-    if monitor.joiner:
-        migrate_join(monitor.joiner)
+def wrote(manifest: Json) -> bool:
+    return "settings" not in manifest
 
 
-def migrate_join(joiner: Joiner) -> None:
-    state = joiner.state
-    if joiner.ledger.first > 1:
-        state["forgotten_prediction_ms"] = state["forgotten_label_ms"] = (
-            state["settled_ms"] - state["keep_ms"]
-        )
-    joiner.recount_pending()
+def upgraded(old: Json, archive: StoredArchive, config: MonitorConfig) -> Json:
+    # A learnt class has the support of the pairs that were counted with it.
+    history = Tally.sum(load_buckets(old["counts"]["history"], archive).values())
+    pairs = int(history.amounts[keys.kind_of(history.keys) == Kind.CONFUSION].sum())
+    detail, labels = old["detail"], config.labels
+    return {
+        **{name: old[name] for name in ("source", "events", "rejected", "last_pair_ms", "last_label_ms")},
+        "names": upgraded_names(old) | {"class_lead": OUTVOTE * pairs},
+        "task": {
+            "thresholds": detail["thresholds"],
+            "threshold_codes": detail["threshold_codes"],
+            "shared_a_class": [],
+        },
+        "counts": _upgraded_counts(old["counts"], archive)
+        | {"coverage": {"since_ms": old["history_since_ms"], "refilled": old["refilled"]}},
+        "withheld": [],
+        "join": labels and upgraded_join(old["join"], labels.wait_ms + labels.grace_ms),
+    }
 
 
-def _label_counts_to_intake(counts: Counts) -> None:
-    """Format 1 tallied a join's labels as the pairs of a model of their own."""
-    for window in counts.by_time.values():
-        window.buckets = {start: _as_intake(tally) for start, tally in window.buckets.items()}
-        window.total = Tally.sum(window.buckets.values())
-    arrivals = []
-    for counted in counts.by_count.values():
-        held = (counted.pairs.get(NO_MODEL), counted.rejected.get(NO_MODEL))
-        chunks = [chunk for newest in held if newest for chunk in newest.chunks]
-        arrivals = [(int(one["time"][-1]), _as_intake(counts.tallier.tally([one]))) for one in chunks]
-        counted.forget([NO_MODEL])
-    counts.intake.update(arrivals, counts.now_ms)
+def upgraded_names(old: Json) -> Json:
+    slices = {name: old["detail"][name] for name in ("slices", "slice_values")}
+    return slices | {"models": old["models"], "classes": old["classes"], "placement": old.get("placement")}
+
+
+def upgraded_join(old: Json, keep_ms: int) -> Json:
+    """It gave up at once on an event that came late, so its rows must be counted again."""
+    progress = old["progress"]
+    forgotten_ms = progress["settled_ms"] - keep_ms if progress["first"] > 1 else NEVER
+    added = {
+        "repeats": 0,
+        "lead_ms": 0,
+        "forgotten_prediction_ms": forgotten_ms,
+        "forgotten_label_ms": forgotten_ms,
+    }
+    return old | {"progress": added | progress, "recount": True, "inheritances": []}
+
+
+def _upgraded_counts(old: Json, archive: StoredArchive) -> Json:
+    """It summed a join's labels as the pairs of a model of their own. They are intake now."""
+
+    def lent(buckets: dict[int, Tally]) -> list[tuple[int, Reference]]:
+        return [(start, archive.lend(tally.table)) for start, tally in buckets.items()]
+
+    def history(buckets: list[tuple[int, Reference]]) -> Json:
+        return {"buckets": buckets, "departed": archive.lend(Tally().table)}
+
+    def time_window(window: Json) -> Json:
+        buckets = load_buckets(window["buckets"], archive)
+        return window | {"buckets": lent({start: _as_intake(one) for start, one in buckets.items()})}
+
+    now_ms, intake = old["now_ms"], History(INTAKE_MS, (Kind.INTAKE,))
+    # Every count window has the same newest labels. All are read, so that their parts get deleted.
+    labels = [_labels_in(window, archive) for window in old["by_count"]]
+    intake.update(labels[-1] if labels else [], now_ms)
+    spans = [span for _, span in old["spans_ms"]]
+    return {
+        "now_ms": now_ms,
+        "lifetimes": {
+            "models": [model for model, _ in old["spans_ms"]],
+            "pairs": [[*span, 0] for span in spans],
+            # How many is not known, so any minute without one is a silence.
+            "events": [[*span, 1 << 40] for span in spans],
+        },
+        "timed_sums": {
+            "now_ms": now_ms,
+            "windows": [time_window(window) for window in old["by_time"]],
+            "history": history(old["history"]),
+            "intake": history(lent(intake.buckets)),
+            "backlog": {"held": history([]), "batches": [], "since_ms": FOREVER, "lag_ms": 0},
+        },
+        "count_windows": {"now_ms": now_ms, "windows": [_without_labels(one) for one in old["by_count"]]},
+    }
+
+
+def _labels_in(count_window: Json, archive: StoredArchive) -> list[tuple[int, Tally]]:
+    held = [chunks for model, chunks in count_window["pairs"] + count_window["rejected"] if model == NO_MODEL]
+    labels = [load_chunk(chunk, archive) for chunks in held for chunk in chunks]
+    return [(int(one["time"][-1]), _as_intake(Tallier(weighted=False).tally([one]))) for one in labels]
+
+
+def _without_labels(count_window: Json) -> Json:
+    return count_window | {
+        kind: [[model, chunks, NEVER] for model, chunks in count_window[kind] if model != NO_MODEL]
+        for kind in ("pairs", "rejected")
+    }
 
 
 def _as_intake(tally: Tally) -> Tally:
@@ -65,7 +129,7 @@ def _as_intake(tally: Tally) -> Tally:
         return tally
     table = tally.table[of_labels & keys.of_kinds(tally.keys, Kind.CONFUSION, Kind.REJECTED)]
     reasons = np.where(keys.kind_of(table[:, KEY]) == Kind.REJECTED, Reason.UNKNOWN_CLASS.code, ACCEPTED)
-    prefix = NO_MODEL << keys.MODEL_SHIFT | Kind.INTAKE << keys.KIND_SHIFT | Role.LABEL << keys.FIRST_SHIFT
+    prefix = NO_MODEL << keys.MODEL_SHIFT | Kind.INTAKE << keys.KIND_SHIFT | Side.LABEL << keys.FIRST_SHIFT
     table[:, KEY] = prefix | reasons
     return Tally.sum([tally.where(~of_labels), Tally.of(table)])
 

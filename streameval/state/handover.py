@@ -1,28 +1,27 @@
-"""What passes from a monitor's last checkpoint to its new one when a setting of its meaning has changed."""
+"""Carries waiting predictions over to a new checkpoint when the settings hash has changed."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from streameval.config import MonitorConfig
-from streameval.core.columns import FOREVER, NEVER, Array, Columns, Doubt
 from streameval.core.join.inheritance import Inheritance, remembered_events
-from streameval.core.join.joiner import BY_MODEL, BY_SCORE, DECIDED, Joiner, JoinSpec
+from streameval.core.join.joiner import Joiner, JoinSpec
 from streameval.core.join.ledger import LABEL
-from streameval.core.keys import OTHER
-from streameval.core.losses import Stream
-from streameval.core.reasons import Role
-from streameval.core.spells import Spell
-from streameval.events.slices import Slice
-from streameval.monitor import Monitor
+from streameval.core.join.segments import Segments
+from streameval.core.losses.bursts import Burst
+from streameval.core.losses.record import Losses, LossKind
+from streameval.core.monitor import Monitor
+from streameval.core.tasks import task_of
+from streameval.decode.batch import Side
+from streameval.kernels.arrays import FOREVER, NEVER, Array
+from streameval.normalise.codes import OTHER
+from streameval.normalise.columns import Doubt
+from streameval.normalise.slices import Slice
 from streameval.state import format_1
+from streameval.state.archive import StoredArchive
 from streameval.state.checkpoint import read_manifest
-from streameval.state.counts import Json
-from streameval.state.inheritances import load_inheritances
-from streameval.state.join import JoinState
-from streameval.state.losses import load_spells
-from streameval.state.meaning import Settings, changed_keys, settings_of, still_hold
-from streameval.state.parts import Parts
+from streameval.state.settings_hash import Settings, changed_keys, settings_of, still_hold
 from streameval.state.store import DamagedError, OtherShardCountError, Store
 
 
@@ -34,7 +33,7 @@ class Handover:
     dropped: int = 0
     dropped_labels: int = 0
     inheritances: list[Inheritance] = field(default_factory=list)
-    deleted: list[tuple[Role, Spell]] = field(default_factory=list)  # what the old one had lost itself
+    deleted: list[tuple[Side, Burst]] = field(default_factory=list)  # what the old one had lost itself
 
     @property
     def loses(self) -> bool:
@@ -53,11 +52,6 @@ class Handover:
         if self.loses and not self.changed:
             text += ". An older version wrote that checkpoint: run once on the old config, then change it"
         return text
-
-    def pass_to(self, monitor: Monitor) -> None:
-        monitor.inheritances += self.inheritances
-        for role, spell in self.deleted:
-            monitor.counts.losses.add_deleted(role, spell.start_ms, spell.end_ms, spell.lost)
 
 
 class UnusableError(Exception):
@@ -78,67 +72,58 @@ def find_handover(store: Store, monitor: Monitor) -> Handover | None:
 
 
 def _read(store: Store, monitor: Monitor) -> Handover | None:
-    parts, present = Parts(store), settings_of(monitor.config)
-    if not (saved := read_manifest(store, parts)) or not saved["join"]:
+    archive, present = StoredArchive(store), settings_of(monitor.config)
+    if not (saved := read_manifest(store, archive)) or not saved["join"]:
         return None
     old = saved.get("settings") or format_1.guess_settings(store.name, present)
-    joiner = _joiner(saved, old or present, parts)
+    wait_ms = (old or present).get("labels", {}).get("wait_ms", 0)
+    losses = Losses(None, None)
+    if format_1.wrote(saved):
+        names, join = format_1.upgraded_names(saved), format_1.upgraded_join(saved["join"], wait_ms)
+        names["class_names"] = monitor.task.classes.names_under(
+            (old or present).get("classes"), names["classes"]
+        )
+    else:
+        names, join = saved["names"], saved["join"]
+        losses.restore(saved["counts"][losses.name], archive)
+    slices = [Slice(*one) for one in names["slices"]]
+    joiner = Joiner(JoinSpec(wait_ms, 0, join["progress"]["end"] - join["progress"]["first"]))
+    Segments(joiner, archive).restore(join, [one.column for one in slices])
     handover = Handover(store.name, changed_keys(old, present) if old else [])
-    holds = still_hold(old, present, [*filter(None, saved["classes"])]) if old else (False, False)
+    holds = still_hold(old, present, [*filter(None, names["classes"])]) if old else (False, False)
     own = Inheritance(
         remembered_events(joiner),
-        [name and (name[0], name[1]) for name in saved["models"]],
-        saved.get("class_names") or _class_names(old or present, saved, monitor),
-        [name and (name[0], name[1]) for name in saved["detail"]["slice_values"]],
-        _complete_since_ms(joiner, saved, parts),
+        [name and (name[0], name[1]) for name in names["models"]],
+        names["class_names"],
+        [name and (name[0], name[1]) for name in names["slice_values"]],
+        _complete_since_ms(joiner, losses, "default" in (old or {}).get("labels", {})),
         int(joiner.state["settled_ms"]),
         saved["source"]["offsets"],
     )
-    _name_slices(own, [Slice(*one) for one in saved["detail"]["slices"]])
+    _name_slices(own, slices)
     # After two changes in quick succession, the first one's events may not all have joined yet.
-    for inheritance in (*load_inheritances(saved.get("inheritances", []), parts), own):
+    for inheritance in (*(Inheritance.restored(one, archive) for one in join["inheritances"]), own):
         _adapt(inheritance, handover, old or present, holds, monitor)
-        if holds[Role.PREDICTION]:
+        if holds[Side.PREDICTION]:
             handover.inheritances.append(inheritance)
-    deleted = saved.get("losses", {}).get("deleted", [[], []])
     # Where a change is undone, the monitor has read for itself what the other one found deleted.
     settled_ms = int(monitor.joiner.state["settled_ms"]) if monitor.joiner else NEVER
     handover.deleted = [
-        (role, spell._replace(start_ms=max(spell.start_ms, settled_ms)))
-        for role in Role
-        for spell in map(Spell._make, deleted[role])
-        if holds[role] and spell.end_ms > settled_ms
+        (side, burst._replace(start_ms=max(burst.start_ms, settled_ms)))
+        for side in Side
+        for burst in losses.deleted[side]
+        if holds[side] and burst.end_ms > settled_ms
     ]
     return handover
 
 
-def _joiner(saved: Json, settings: Settings, parts: Parts) -> Joiner:
-    progress = saved["join"]["progress"]
-    joiner = Joiner(
-        JoinSpec(settings.get("labels", {}).get("wait_ms", 0), 0, progress["end"] - progress["first"])
-    )
-    JoinState(joiner, parts).load(saved["join"], [Slice(*one).column for one in saved["detail"]["slices"]])
-    if "settings" not in saved:
-        format_1.migrate_join(joiner)
-    return joiner
-
-
-def _complete_since_ms(joiner: Joiner, saved: Json, parts: Parts) -> list[int]:
-    """For each role, the time of the last event that it forgot, or rejected in a spell without a trace."""
+def _complete_since_ms(joiner: Joiner, losses: Losses, defaulted: bool) -> list[int]:
+    """For each side, the time of the last event that it forgot, or rejected in a burst without a trace."""
     since_ms = [int(joiner.state[name]) for name in ("forgotten_prediction_ms", "forgotten_label_ms")]
-    defaulted = "default" in saved.get("settings", {}).get("labels", {})
-    streams = Stream.PREDICTIONS, Stream.UNPLACED_LABELS if defaulted else Stream.LABELS
-    for role, stream in zip(Role, streams, strict=True):
-        if spells := saved.get("losses", {}).get("spells", {}).get(stream):
-            since_ms[role] = max([since_ms[role], *(one.end_ms for one in load_spells(spells, parts).all)])
+    loss_kinds = LossKind.PREDICTIONS, LossKind.UNPLACED_LABELS if defaulted else LossKind.LABELS
+    for side, loss_kind in zip(Side, loss_kinds, strict=True):
+        since_ms[side] = max([since_ms[side], *(one.end_ms for one in losses.bursts[loss_kind].all)])
     return since_ms
-
-
-def _class_names(settings: Settings, saved: Json, monitor: Monitor) -> list[str | None]:
-    """For format 1, which has only those that it learnt."""
-    if settings.get("task", "binary") == "binary":
-        return [*(saved["classes"] or [monitor.normaliser.classes.names()[0]]), monitor.config.positive[0]]
-    return list(settings.get("classes") or saved["classes"])
 
 
 def _name_slices(inheritance: Inheritance, slices: list[Slice]) -> None:
@@ -155,15 +140,15 @@ def _adapt(
     old_labels, sample = old.get("labels", {}), labels.sample if labels else 0
     if sample > old_labels.get("sample", 1):  # it lacks the ids that were not sampled
         inheritance.complete_since_ms = [FOREVER, FOREVER]
-    if not holds[Role.LABEL]:
-        inheritance.complete_since_ms[Role.LABEL] = FOREVER
-    if holds[Role.PREDICTION] and "threshold" in handover.changed:
-        _decide_again(inheritance.chunks, old.get("threshold", 0.5), config)
+    if not holds[Side.LABEL]:
+        inheritance.complete_since_ms[Side.LABEL] = FOREVER
+    if holds[Side.PREDICTION]:
+        monitor.task.adapt_remembered(inheritance.chunks, old)
     known = _known_classes(inheritance, config)
     chunks = []
     for chunk in inheritance.chunks:
         is_label = chunk["model"] == LABEL
-        keep = np.where(is_label, holds[Role.LABEL], holds[Role.PREDICTION]) & (
+        keep = np.where(is_label, holds[Side.LABEL], holds[Side.PREDICTION]) & (
             chunk["id_more"] < sample * 2**32
         )
         age_ms = inheritance.read_until_ms - chunk["time"]
@@ -177,7 +162,7 @@ def _adapt(
         handover.dropped_labels += int((is_label & ~keep).sum())
         if labels and labels.wait_ms < old_labels.get("wait_ms", 0):  # which is the cure for reused ids
             chunk["doubt"] = np.where(chunk["doubt"] == Doubt.CONTESTED, np.uint8(0), chunk["doubt"])
-        if not holds[Role.LABEL]:
+        if not holds[Side.LABEL]:
             chunk["doubt"] = np.where(chunk["doubt"] == Doubt.CONTESTED, chunk["doubt"], np.uint8(0))
         if joiner := monitor.joiner:  # where a change is undone, these have been counted and forgotten
             keep &= chunk["written"] + joiner.state["keep_ms"] >= joiner.state["settled_ms"]
@@ -188,29 +173,7 @@ def _adapt(
 
 def _known_classes(inheritance: Inheritance, config: MonitorConfig) -> Array:
     """By old code."""
-    known, coder = np.zeros(OTHER + 1, np.bool_), Monitor(config).normaliser.classes
+    known, coder = np.zeros(OTHER + 1, np.bool_), task_of(config).classes
     for code, name in enumerate(inheritance.classes):
         known[code] = name is not None and coder.code_of_remembered(name, code) >= 0
     return known
-
-
-def _decide_again(chunks: list[Columns], old_threshold: float, config: MonitorConfig) -> None:
-    """Format 1 does not say which came from their score. Those do whose version shows no sign of deciding."""
-    scored = [
-        (one, (one[DECIDED] if DECIDED in one else np.zeros(one.size))) for one in chunks if "score" in one
-    ]
-    deciding: set[int] = set()
-    for chunk, decided in scored:
-        differs = _has_score(chunk) & (chunk["value"] != (chunk["score"] >= old_threshold))
-        deciding.update(chunk["model"][differs | (decided == BY_MODEL)].tolist())
-    for chunk, decided in scored:
-        by_score = (decided == BY_SCORE) | (decided == 0) & ~np.isin(chunk["model"], list(deciding))
-        again = chunk["score"] >= config.score_threshold
-        chunk["value"] = np.where(by_score & _has_score(chunk), again, chunk["value"])
-
-
-def _has_score(events: Columns) -> Array:
-    scores = events["score"]
-    usable: Array = (scores.view(np.int64) != 0) & ~np.isnan(scores)
-    usable &= (events["model"] != LABEL) & (events["value"] != OTHER)
-    return usable

@@ -1,4 +1,4 @@
-"""Checkpoints in a directory: one SQLite file for each monitor and meaning."""
+"""Stores checkpoints in a directory, with one SQLite file for each monitor and settings hash."""
 
 import fcntl
 import os
@@ -50,8 +50,8 @@ class StateDirectory:
             self._lock_files.close()
             self._lock_files, self._locked = attempt.pop_all(), os.fstat(file.fileno())
 
-    def store(self, monitor: str, meaning: str) -> "SqliteStore":
-        return SqliteStore(self.path / file_name(monitor, meaning), monitor, self._hold)
+    def store(self, monitor: str, settings_hash: str) -> "SqliteStore":
+        return SqliteStore(self.path / file_name(monitor, settings_hash), monitor, self._hold)
 
     def close(self) -> None:
         self._lock_files.close()

@@ -1,12 +1,12 @@
-"""Checkpoints that no monitor of a config would open, as after a change of `name`."""
+"""Finds checkpoints that no monitor of a config would open, as after a change of `name`."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 
 from streameval.config import Config
-from streameval.durations import DAY_MS
+from streameval.config.durations import DAY_MS
+from streameval.core.saving import Json
 from streameval.errors import ExpectedError
-from streameval.state.counts import Json
 from streameval.state.saved_file import SavedFile
 from streameval.state.sqlite_file import files_named_for
 from streameval.state.store import DamagedError

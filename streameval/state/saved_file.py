@@ -1,5 +1,5 @@
 """
-A monitor's checkpoint file, only for reading.
+Reads a monitor's checkpoint file, and never writes to it.
 
 A daemon may be writing it, and cannot commit while anyone reads. So unless the directory is locked, the
 parts are copied to a temporary database, a few for each transaction. No part but the manifest is ever
@@ -16,10 +16,10 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
+from streameval.core.saving import Json
 from streameval.errors import ExpectedError
+from streameval.state.archive import unsealed
 from streameval.state.checkpoint import MANIFEST
-from streameval.state.counts import Json
-from streameval.state.parts import unsealed
 from streameval.state.sqlite_file import CREATE_TABLE, files_named_for, owner_id, read_part, reading
 from streameval.state.store import DamagedError, ReadOnly
 

@@ -1,4 +1,4 @@
-"""A checkpoint as a SQLite file: what it is called, and how its parts are read."""
+"""Names a checkpoint's SQLite file, and reads its parts."""
 
 import os
 import re
@@ -22,12 +22,12 @@ def _stem(monitor: str) -> str:
     return quote(monitor, safe="")[:MAX_STEM]
 
 
-def file_name(monitor: str, meaning: str) -> str:
-    return f"{_stem(monitor)}.{meaning}.db"
+def file_name(monitor: str, settings_hash: str) -> str:
+    return f"{_stem(monitor)}.{settings_hash}.db"
 
 
 def files_named_for(monitor: str, directory: Path) -> list[Path]:
-    """Under every meaning."""
+    """Under every settings hash."""
     pattern = re.compile(re.escape(_stem(monitor)) + r"\.[0-9a-f]{12}\.db")
     try:
         return [directory / name for name in sorted(os.listdir(directory)) if pattern.fullmatch(name)]

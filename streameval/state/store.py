@@ -1,4 +1,4 @@
-"""Where checkpoints are kept: named parts that change together or not at all."""
+"""The interface of a checkpoint store: named parts that change together or not at all."""
 
 from collections.abc import Iterable
 from typing import Protocol
@@ -29,7 +29,7 @@ class Store(Protocol):
 
     def latest_other(self) -> "Store | None":
         """
-        The monitor's last checkpoint, read-only, if that was written under another meaning.
+        The monitor's last checkpoint, read-only, if that was written under another settings hash.
 
         None also without permission to look. Raises OtherShardCountError.
         """

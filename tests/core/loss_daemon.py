@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from streameval.core.columns import FOREVER, NEVER
-from streameval.core.gaps import Gap
 from streameval.core.results import results
+from streameval.kernels.arrays import FOREVER, NEVER
 from streameval.sources.kafka.partition import EDGE_RECORDS, Partition, time_before
+from streameval.sources.records import Gap
 from tests.core.loss_oracle import Oracle
 from tests.core.loss_world import Settings, World
 from tests.support.driver import Driver

@@ -6,13 +6,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from streameval.core import count_window
-from streameval.core.columns import Columns
-from streameval.core.count_window import CHUNK_ROWS, SPARE_ROWS, CountWindow, Newest
-from streameval.core.score_bins import PROBABILITY, ScoreBins
-from streameval.core.tallying import Tallier
+from streameval.config import MonitorConfig
+from streameval.core.monitor import Monitor
+from streameval.core.windows import count_window
+from streameval.core.windows.count_window import CHUNK_ROWS, SPARE_ROWS, CountWindow, Newest
+from streameval.normalise.columns import Columns
+from streameval.state.archive import StoredArchive
+from tests.support.stores import MemoryStore
 
-TALLIER = Tallier(ScoreBins(*PROBABILITY), weighted=False)
+TALLIER = Monitor(MonitorConfig(name="test", topic="events")).counts.tallier
 NAMES = ("time", "order", "actual", "score")
 SCORE_BITS = np.array([0.0, -0.0, 0.25, np.nan]).view(np.int64).tolist()
 
@@ -23,6 +25,14 @@ def columns(rows, sign=None):
     zeros = np.zeros(len(rows), np.int64)
     named |= {"score": named["score"].view(np.float64), "model": zeros, "predicted": zeros}
     return Columns(named | ({"sign": zeros + sign} if sign else {}))
+
+
+def restarted(window):
+    store, new = MemoryStore(), CountWindow(window.size, TALLIER, corrections=True)
+    saved = window.save(archive := StoredArchive(store))
+    store.commit(archive.unwritten(), [])
+    new.restore(saved, StoredArchive(store))
+    return new
 
 
 def tuples(chunks):
@@ -82,8 +92,7 @@ def test_a_window_holds_the_newest_corrected_pairs_across_restarts(monkeypatch, 
             window.add(columns(pairs[-1:], 1))
         assert holds(window, sorted(pairs)[-100:])
         if step % 7 == 0:
-            saved, window = window.pairs[0].chunks, CountWindow(100, TALLIER, corrections=True)
-            window.restore({0: count_window.Newest(saved)}, {})
+            window = restarted(window)
 
 
 def test_a_window_that_runs_out_of_spare_rows_holds_fewer_pairs_and_no_older_ones():

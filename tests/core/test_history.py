@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from streameval.core.history import History
-from streameval.durations import DAY_MS
+from streameval.config.durations import DAY_MS
+from streameval.core.windows.history import History
 from tests.support.driver import NOW_MS
 
 

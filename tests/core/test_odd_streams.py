@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from streameval.core.columns import Columns
+from streameval.normalise.columns import Columns
 from tests.support.driver import NOW_MS, Driver, Event, label, pair, prediction
 from tests.support.events import pairs
 from tests.support.stores import MemoryStore

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from streameval.core.columns import FOREVER, NEVER
+from streameval.kernels.arrays import FOREVER, NEVER
 from tests.support.driver import NOW_MS, Driver, Event, label, pair, prediction
 from tests.support.events import pairs
 from tests.support.stores import MemoryStore

@@ -7,8 +7,8 @@ from statistics import NormalDist
 import pytest
 import yaml
 
+from streameval.commands.demo import fraud
 from streameval.config import MonitorConfig, load_config
-from streameval.demo import fraud
 from tests.support.daemon import Daemon
 from tests.support.packaging import CHART, ROOT, image_flag, image_port, tool_output
 from tests.support.processes import Process

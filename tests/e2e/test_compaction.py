@@ -1,6 +1,7 @@
 """A join whose labels have been compacted."""
 
-from streameval.durations import HOUR_MS, now_ms
+from streameval.config.durations import HOUR_MS
+from streameval.sources.clock import now_ms
 from tests.support.broker import Record
 from tests.support.daemon import Daemon, config_for
 from tests.support.events import labelled, predicted

@@ -6,10 +6,10 @@ import time
 
 import pytest
 import yaml
+from pydantic import Field
 
-from streameval.inspection.draft import Noted, render
-from streameval.inspection.guessing_classes import guess_classes
-from streameval.inspection.survey import Field
+from streameval.commands.init.draft import Noted, render
+from streameval.commands.init.guessing_classes import guess_classes
 from tests.support.broker import Record
 from tests.support.daemon import COMMAND, Daemon, run_command
 from tests.support.registry import MockRegistry

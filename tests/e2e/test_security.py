@@ -8,8 +8,8 @@ import pytest
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from streameval.config import KafkaConfig
-from streameval.notices import Notices
-from streameval.sources.kafka.reader import Reader
+from streameval.log import Notices
+from streameval.sources.kafka.reader import KafkaReader
 from tests.support.daemon import Daemon
 from tests.support.driver import pair
 from tests.support.processes import http_get, wait_until
@@ -116,7 +116,7 @@ def stop_and_look_for_secrets(daemon: Daemon, directory, topic: str) -> None:
 
 def problem_of(section: dict, topic: str) -> str | None:
     """None if the topic can be read to its end."""
-    reader = Reader(KafkaConfig(**section), [topic], lambda: 0, Notices("test"))
+    reader = KafkaReader(KafkaConfig(**section), [topic], lambda: 0, Notices("test"))
 
     def settled() -> bool:
         list(reader.poll())

@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from streameval.durations import HOUR_MS, MINUTE_MS, SECOND_MS, now_ms
+from streameval.config.durations import HOUR_MS, MINUTE_MS, SECOND_MS
+from streameval.sources.clock import now_ms
 from tests.support.broker import Broker, Record, send
 from tests.support.daemon import (
     Daemon,

@@ -10,8 +10,8 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 
+from streameval.outputs.rejections import RecentRejections, Rejection
 from streameval.outputs.routes import Routes
-from streameval.rejections import RecentRejections, Rejection
 from tests.support.driver import COUNTS, Driver, pair
 from tests.support.events import pairs
 

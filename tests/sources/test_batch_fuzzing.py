@@ -10,18 +10,11 @@ import numpy as np
 import pytest
 
 from streameval.config import MonitorConfig
+from streameval.core.monitor import Monitor
 from streameval.core.results import results
-from streameval.events.batch import SLACK_BYTES, Records
-from streameval.events.decoding import RecordDecoder
-from streameval.monitor import Monitor
-from streameval.sources.kafka.batches import (
-    CRC_FROM,
-    MAX_BATCH_BYTES,
-    MAX_EVENT_BYTES,
-    Fetched,
-    Unpacker,
-    Unreadable,
-)
+from streameval.decode.decoder import RecordDecoder
+from streameval.sources.kafka.batches import CRC_FROM, MAX_BATCH_BYTES, MAX_EVENT_BYTES, Fetched, Unpacker
+from streameval.sources.records import SLACK_BYTES, Records, Unreadable
 from tests.support.driver import NOW_MS, Event, pair, unpack_fetch
 from tests.support.mutations import SEEDS, mutate
 from tests.support.record_batches import CODECS, batch_of, encode_records, frame, seal

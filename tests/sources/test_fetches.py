@@ -7,8 +7,8 @@ from typing import Any
 from kafka import errors
 from kafka.protocol.consumer import FetchRequest, ListOffsetsRequest
 
-from streameval.core.columns import FOREVER, NEVER
-from streameval.durations import now_ms
+from streameval.kernels.arrays import FOREVER, NEVER
+from streameval.sources.clock import now_ms
 from streameval.sources.kafka import budget, partitions
 from streameval.sources.kafka.partition import Partition
 from tests.support.broker import Record

@@ -2,9 +2,10 @@
 
 import pytest
 
-from streameval.core.columns import FOREVER, NEVER
-from streameval.core.gaps import Gap
-from streameval.durations import DAY_MS, HOUR_MS, MINUTE_MS, now_ms
+from streameval.config.durations import DAY_MS, HOUR_MS, MINUTE_MS
+from streameval.kernels.arrays import FOREVER, NEVER
+from streameval.sources.clock import now_ms
+from streameval.sources.records import Gap
 from tests.support.broker import Record
 from tests.support.reading import Reading
 

@@ -5,10 +5,11 @@ from contextlib import closing
 import pytest
 
 from streameval.config import KafkaConfig
-from streameval.core.columns import NEVER
-from streameval.durations import HOUR_MS, MINUTE_MS, now_ms
-from streameval.notices import Notices
-from streameval.sources.kafka.reader import Reader
+from streameval.config.durations import HOUR_MS, MINUTE_MS
+from streameval.kernels.arrays import NEVER
+from streameval.log import Notices
+from streameval.sources.clock import now_ms
+from streameval.sources.kafka.reader import KafkaReader
 from tests.support.broker import Record, send
 from tests.support.reading import Reading
 
@@ -23,7 +24,7 @@ def test_a_timestamp_from_the_future_is_no_progress(real_broker):
     send(producer, topic, [Record(b"unread", timestamp_ms=started_ms - MINUTE_MS)])
     producer.flush(TIMEOUT_S)
     config = KafkaConfig(brokers=real_broker.address)
-    with closing(Reader(config, [topic], lambda: 0, Notices("test"))) as reader:
+    with closing(KafkaReader(config, [topic], lambda: 0, Notices("test"))) as reader:
         while not list(reader.poll()):
             assert now_ms() < started_ms + 1000 * TIMEOUT_S
         producer.abort_transaction(TIMEOUT_S)

@@ -1,7 +1,7 @@
 import pytest
 
+from streameval.core.join.segments import SHORT_ROWS
 from streameval.errors import InputError
-from streameval.state.join import SHORT_ROWS
 from tests.support.driver import Driver, label, prediction
 from tests.support.stores import MemoryStore
 

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import pytest
 
+from streameval.commands.check.changes import check_handover
 from streameval.config import Config, MonitorConfig
-from streameval.core.columns import NEVER
-from streameval.core.gaps import Gap
 from streameval.core.join.inheritance import Inheritance
-from streameval.core.reasons import Role
-from streameval.inspection.changes import check_handover
+from streameval.decode.batch import Side
+from streameval.kernels.arrays import NEVER
 from streameval.sources.kafka.partition import Partition
+from streameval.sources.records import Gap
 from streameval.state.local import StateDirectory
-from streameval.state.meaning import meaning, settings_of
 from streameval.state.orphans import describe_orphans
+from streameval.state.settings_hash import settings_hash, settings_of
 from tests.support.driver import NOW_MS, Driver, Event, label, prediction
 from tests.support.released_files import SCENARIOS
 
@@ -33,7 +33,7 @@ def start(tmp_path):
         for last, store in running[-1:]:
             assert last.advance().checkpoint()
             store.close()
-        running.append((driver, directory.store("test", meaning(driver.config))))
+        running.append((driver, directory.store("test", settings_hash(driver.config))))
         driver.resume(running[-1][1])
         if running[1:]:
             driver.follow(running[-2][0])
@@ -103,7 +103,7 @@ def test_an_event_that_kafka_still_has_counts_once(start, tmp_path):
         assert old.checkpoint()
         shutil.copy(next(tmp_path.glob("*.db")), tmp_path / "copy")
         driver = Driver(labels=LABELS, threshold=0.8)
-        all_positive(scores(driver.resume(directory.store("test", meaning(driver.config))))).advance(1)
+        all_positive(scores(driver.resume(directory.store("test", settings_hash(driver.config))))).advance(1)
     assert (driver.counts(), driver.join["repeats"], driver.join["labels"]) == ((2, 0, 8, 0), 0, 10)
 
 
@@ -117,7 +117,7 @@ def test_a_restart_or_a_second_change_before_the_handover_is_done_loses_nothing(
     with closing(StateDirectory(tmp_path)) as directory:
         for step, threshold in enumerate([0.5, 0.6, 0.6, 0.8]):
             driver = Driver(labels=LABELS, threshold=threshold)
-            with closing(directory.store("test", meaning(driver.config))) as store:
+            with closing(directory.store("test", settings_hash(driver.config))) as store:
                 driver.resume(store).now_ms = NOW_MS + 1000 * step
                 (driver if step else scores(driver).advance()).scrape()
                 assert driver.checkpoint()
@@ -162,12 +162,12 @@ def test_a_new_name_says_how_many_are_dropped_while_they_could_be_waiting(start,
 def test_a_change_made_together_with_the_upgrade_from_format_1_keeps_them(tmp_path, change):
     settings = SCENARIOS["defaulting_join"].config
     sample = Path(__file__).parent / "released" / "format_1" / "defaulting_join.db.gz"
-    name = f"test.{meaning(Driver(**settings).config)}.db"
+    name = f"test.{settings_hash(Driver(**settings).config)}.db"
     (tmp_path / name).write_bytes(gzip.decompress(sample.read_bytes()))
     with closing(StateDirectory(tmp_path)) as directory:
-        old = Driver(**settings).resume(directory.store("test", meaning(Driver(**settings).config)))
+        old = Driver(**settings).resume(directory.store("test", settings_hash(Driver(**settings).config)))
         driver = Driver(**settings | change | {"labels": settings["labels"] | change.get("labels", {})})
-        driver.resume(directory.store("test", meaning(driver.config))).follow(old).advance()
+        driver.resume(directory.store("test", settings_hash(driver.config))).follow(old).advance()
     assert driver.join["pending"] >= old.join["pending"] > 0
 
 
@@ -231,7 +231,7 @@ def test_a_gap_that_was_still_open_is_not_made_up_for():
     inheritance = Inheritance(
         [], [], [], [], [NEVER, NEVER], NEVER, [["labels", 0, None, 50, partition.save()]]
     )
-    assert inheritance.still_missing(Role.LABEL, gap) == [gap._replace(records=50)]
+    assert inheritance.still_missing(Side.LABEL, gap) == [gap._replace(records=50)]
 
 
 @pytest.mark.parametrize("restart", [False, True])
@@ -241,7 +241,7 @@ def test_a_backfilled_prediction_that_kafka_still_has_counts_once(tmp_path, labe
 
     def resumed(threshold):
         driver = Driver(labels=LABELS | labels, threshold=threshold)
-        store = directory.store("test", meaning(driver.config))
+        store = directory.store("test", settings_hash(driver.config))
         return driver.resume(store), store
 
     def read(driver):

@@ -3,12 +3,12 @@
 import numpy as np
 
 from streameval.config import MonitorConfig
+from streameval.core.join.segments import SEGMENT_ROWS
+from streameval.core.monitor import Monitor
 from streameval.core.results import results
-from streameval.events.batch import RawBatch
-from streameval.events.cells import INTEGER, Cells
-from streameval.monitor import Monitor
+from streameval.decode.batch import RawBatch
+from streameval.decode.cells import INTEGER, Cells
 from streameval.state.checkpoint import Checkpoints
-from streameval.state.join import SEGMENT_ROWS
 from streameval.state.local import SqliteStore
 from tests.support.driver import COUNTS, NOW_MS
 

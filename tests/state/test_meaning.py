@@ -4,12 +4,12 @@ import pytest
 
 from streameval.config import MonitorConfig
 from streameval.state.local import StateDirectory
-from streameval.state.meaning import meaning
+from streameval.state.settings_hash import settings_hash
 
 
 def meaning_of(labels=None, **settings):
     sample = {"name": "fraud", "topic": "predictions", "labels": {"topic": "chargebacks"} | (labels or {})}
-    return meaning(MonitorConfig.model_validate(sample | settings))
+    return settings_hash(MonitorConfig.model_validate(sample | settings))
 
 
 def test_the_name_of_existing_state_does_not_change():

@@ -8,12 +8,12 @@ from contextlib import closing
 
 import pytest
 
+from streameval.commands.check.saved_state import saved_stores
 from streameval.config import Config
-from streameval.inspection.saved_state import saved_stores
 from streameval.state import saved_file
 from streameval.state.checkpoint import MANIFEST
 from streameval.state.local import StateDirectory
-from streameval.state.meaning import meaning
+from streameval.state.settings_hash import settings_hash
 from streameval.state.store import DamagedError
 from tests.support.driver import Driver, prediction
 
@@ -119,7 +119,7 @@ def test_half_a_commit_left_by_a_crash_is_not_seen(directory, tmp_path):
 def test_a_reader_beside_a_daemon_sees_one_checkpoint_and_fails_none(directory, monkeypatch):
     monkeypatch.setattr(saved_file, "BYTES_AT_A_TIME", 200_000)
     daemon = Driver(**JOIN)
-    daemon.resume(directory.store("test", meaning(daemon.config)))
+    daemon.resume(directory.store("test", settings_hash(daemon.config)))
 
     def checkpoint(count):
         return daemon.feed(*[prediction(daemon.events + id, 1) for id in range(count)]).checkpoint()

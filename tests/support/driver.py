@@ -4,27 +4,30 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from prometheus_client import generate_latest
 
 from streameval.config import Config, KafkaConfig, MonitorConfig
-from streameval.core.columns import Columns
-from streameval.core.gaps import Gap
+from streameval.config.shard_id import UNSHARDED, ShardId
+from streameval.core.accumulator import Accumulator
+from streameval.core.monitor import Monitor
 from streameval.core.results import Result, results
-from streameval.diagnoses import Diagnoses
-from streameval.events.batch import Fault, Records
-from streameval.events.decoding import decoders
-from streameval.monitor import Monitor
-from streameval.notices import Notices
+from streameval.daemon.diagnoses import Diagnoses
+from streameval.daemon.shard import Shard
+from streameval.decode.batch import Fault
+from streameval.decode.decoder import decoders
+from streameval.log import Notices
+from streameval.normalise.columns import Columns
 from streameval.outputs.prometheus import registry
-from streameval.shard import Shard
-from streameval.share import WHOLE, Share
-from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
-from streameval.sources.kafka.reader import Reader
+from streameval.outputs.status import Status
+from streameval.sources.kafka.batches import Fetched, Unpacker
+from streameval.sources.kafka.reader import KafkaReader
+from streameval.sources.records import Gap, Records, Unreadable
+from streameval.sources.schemas import open_registry
 from streameval.state.store import Store
-from streameval.status import Status
 from tests.support.metrics import Metrics
 
 NOW_MS = 1_750_000_000_000  # 2025-06-15T15:06:40Z
@@ -133,7 +136,7 @@ class TopicReader:
 
     def __init__(self, address: str, topic: str, start_ms: int = 0) -> None:
         self.events: list[Event | Unreadable] = []
-        self._reader = Reader(KafkaConfig(brokers=address), [topic], lambda: start_ms, Notices("test"))
+        self._reader = KafkaReader(KafkaConfig(brokers=address), [topic], lambda: start_ms, Notices("test"))
 
     def poll(self) -> bool:
         """Returns whether it has caught up."""
@@ -148,26 +151,26 @@ class Driver:
     """Keyword arguments are a monitor's config. Move the clock by setting `now_ms`."""
 
     def __init__(
-        self, top_level: dict[str, Any] | None = None, share: Share = WHOLE, **settings: Any
+        self, top_level: dict[str, Any] | None = None, shard_id: ShardId = UNSHARDED, **settings: Any
     ) -> None:
         defaults = {"name": "test", "topic": "events", "windows": ["1h"]}
         self.config = MonitorConfig.model_validate(defaults | settings)
         self.now_ms = NOW_MS
         self.faults: list[Fault] = []
-        self._share, self._monitor = share, Monitor(self.config, share)
+        self._shard_id, self._monitor = shard_id, Monitor(self.config, shard_id)
         whole = Config(kafka={"brokers": "localhost:9092"}, monitors=[self.config], **top_level or {})
-        self._decoders = decoders(whole, self.config, self._monitor.normaliser.paths)
+        self._decoders = decoders(self.config, self._monitor.normaliser.paths, partial(open_registry, whole))
         self._next_offsets: Counter[tuple[str, int]] = Counter()
         self._notices = Notices(self.config.name)
         self._diagnoses = Diagnoses(self._notices)
 
     def feed(self, *events: Any) -> "Driver":
         """One batch of events of one topic, or of bare values."""
-        records = self._records([one if isinstance(one, Event) else Event(one) for one in events])
+        records = self.records([one if isinstance(one, Event) else Event(one) for one in events])
         self.faults += self._monitor.add(self._decoders[records.topic].decode(records), self.now_ms)
         return self
 
-    def _records(self, events: list[Event]) -> Records:
+    def records(self, events: list[Event]) -> Records:
         (topic,) = {event.topic for event in events}
         data, rows = bytearray(), []
         for event in events:
@@ -201,12 +204,12 @@ class Driver:
 
     def behind(self, since_ms: int) -> "Driver":
         """Some partition has unread records from this time on. FOREVER for none."""
-        self._monitor.counts.backlog.move_to(since_ms, set(self.config.topics))
+        self._monitor.note_backlog(since_ms, set(self.config.topics))
         return self
 
     def resume(self, store: Store) -> "Driver":
         """Start from the store's checkpoint, if it has a sound one, and save there from now on."""
-        self._shard = Shard(self.config, store, self._notices, self._share)
+        self._shard = Shard(self.config, store, self._notices, self._shard_id)
         self.source = self._shard.load()
         self._monitor = self._shard.monitor
         if self.source:
@@ -231,7 +234,11 @@ class Driver:
 
     def count(self, pairs: Columns) -> None:
         """For more pairs than are worth encoding."""
-        self._monitor.counts.add(pairs, self.now_ms)
+        self._monitor.counts.add_pairs(pairs, self.now_ms)
+
+    def publish_to(self, listener: Accumulator) -> "Driver":
+        self._monitor.publish_to(listener)
+        return self
 
     def follow(self, other: "Driver") -> "Driver":
         """Take over its clock and its place in Kafka."""

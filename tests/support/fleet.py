@@ -11,9 +11,9 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartiti
 from kafka.partitioner.default import murmur2
 
 from streameval.config import Config
-from streameval.scale_out.state_topics import state_topic
+from streameval.daemon.group.state_topics import state_topic
+from streameval.state.archive import unsealed
 from streameval.state.checkpoint import MANIFEST
-from streameval.state.parts import unsealed
 from tests.support.broker import TIMEOUT_S, Broker, Record
 from tests.support.daemon import Daemon, config_for, write_config
 from tests.support.driver import COUNTS

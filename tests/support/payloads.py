@@ -1,13 +1,15 @@
 """What a format finds in payloads, before any of it has a meaning."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from streameval.config import Config
-from streameval.events.formats.choice import formats
-from streameval.events.paths import parse_path
+from streameval.config.paths import parse_path
+from streameval.decode.choice import formats
+from streameval.sources.schemas import open_registry
 from tests.support.registry import MockRegistry
 
 
@@ -17,7 +19,7 @@ def _decoder(registry: MockRegistry, name: str, paths: Sequence[str]) -> Callabl
         kafka={"brokers": "localhost:9092"}, schema_registry={"url": registry.url}, monitors=monitors
     )
     steps = [parse_path(path).steps for path in paths]
-    reader = formats(config, config.monitors[0], "events")[0](steps)
+    reader = formats(config.monitors[0], "events", partial(open_registry, config))[0](steps)
 
     def decode(payloads: list[bytes | None]) -> list[Any]:
         lengths = np.array([-1 if one is None else len(one) for one in payloads])

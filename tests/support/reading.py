@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from streameval.config import KafkaConfig
-from streameval.notices import Notices
-from streameval.sources.kafka.reader import Reader
+from streameval.log import Notices
+from streameval.sources.kafka.reader import KafkaReader
 from tests.support.broker import Broker
 
 TIMEOUT_S = 30
 
 
-class Reading(Reader):
+class Reading(KafkaReader):
     def __init__(
         self, broker: Broker, *topics: str, start_ms: int = 0, saved: dict | None = None, **options: Any
     ) -> None:

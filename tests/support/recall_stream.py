@@ -6,9 +6,9 @@ from typing import Self
 import numba
 import numpy as np
 
-from streameval.core.change_points import EVIDENCE, find_drop
-from streameval.core.history import MAX_EDGES, fill_edges
-from streameval.durations import DAY_MS
+from streameval.config.durations import DAY_MS
+from streameval.core.drops.change_points import EVIDENCE, find_drop
+from streameval.core.windows.history import MAX_EDGES, fill_edges
 
 
 @dataclass(frozen=True)

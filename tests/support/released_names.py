@@ -7,7 +7,7 @@ from typing import Any
 
 from streameval.config import Config
 from streameval.state.local import StateDirectory
-from streameval.state.meaning import meaning
+from streameval.state.settings_hash import settings_hash
 from tests.support.fleet import state_topics
 
 DESCRIPTOR = {"descriptor_file": "one.desc", "message": "shop.Event"}
@@ -86,5 +86,9 @@ def names_of(settings: dict[str, Any]) -> dict[str, str]:
         for name in ("one.desc", "two.desc"):
             Path(name).touch()
         [monitor] = Config.model_validate(document).monitors
-        file = directory.store(monitor.name, meaning(monitor)).name
-        return {"meaning": meaning(monitor), "file": file, "topic": state_topics(document)[monitor.name]}
+        file = directory.store(monitor.name, settings_hash(monitor)).name
+        return {
+            "meaning": settings_hash(monitor),
+            "file": file,
+            "topic": state_topics(document)[monitor.name],
+        }

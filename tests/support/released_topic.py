@@ -9,7 +9,7 @@ from typing import Any
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 from kafka import KafkaAdminClient
 
-from streameval.state.parts import sealed, unsealed
+from streameval.state.archive import sealed, unsealed
 from tests.support.broker import TIMEOUT_S, Broker, Record
 from tests.support.driver import NOW_MS
 from tests.support.events import labelled, predicted

@@ -1,9 +1,11 @@
-"""What a newly read prediction or label changes."""
+"""
+The kernel that adds a prediction or label to the join.
+
+Each pair that this changes is emitted twice: as it was with the sign -1, and as it is with the sign 1.
+"""
 
 from typing import Any
 
-from streameval.core.columns import Array
-from streameval.core.jit import inlined, kernel, prefetch
 from streameval.core.join.ledger import (
     AHEAD,
     DOUBT_SHIFT,
@@ -37,7 +39,9 @@ from streameval.core.join.rules import (
     pair_of,
     precedes,
 )
-from streameval.core.keys import OTHER
+from streameval.kernels.arrays import Array
+from streameval.kernels.jit import inlined, kernel, prefetch
+from streameval.normalise.codes import OTHER
 
 REPEAT, OVER_LIMIT, CROWDED = 0, -1, -2  # what became of an event that has no row
 MOST_PER_EVENT = 2 * (MAX_PREDICTIONS + MAX_LABELS)  # pairs emitted, or rows patched

@@ -1,5 +1,5 @@
 """
-What the passing of time changes.
+The kernels that end waits and forget rows as time passes.
 
 Rows are in arrival order, which is only roughly the order of their times. So each page of rows notes the
 earliest time from which one of them still waits, and only pages that are due get read.
@@ -7,8 +7,6 @@ earliest time from which one of them still waits, and only pages that are due ge
 
 from typing import Any
 
-from streameval.core.columns import FOREVER, Array
-from streameval.core.jit import inlined, kernel
 from streameval.core.join.ledger import LABEL, MATCHED, OUTLIVES, SUPERSEDED, append, marks_of
 from streameval.core.join.rules import (
     NO_DEFAULT,
@@ -20,7 +18,9 @@ from streameval.core.join.rules import (
     kept_until,
     pair_of,
 )
-from streameval.core.keys import OTHER
+from streameval.kernels.arrays import FOREVER, Array
+from streameval.kernels.jit import inlined, kernel
+from streameval.normalise.codes import OTHER
 
 PAGE_BITS = 10
 

@@ -1,22 +1,24 @@
 """
-Remembered events that a monitor takes over from its checkpoint under other settings.
+Holds the remembered events that a monitor takes over from a checkpoint made under other settings.
 
 The monitor reads Kafka as it would without them. They join in as reading passes their time, so the join
 takes no more memory than usual, and an event that Kafka still has is there first and counts once.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
-from streameval.core.columns import FOREVER, NEVER, Array, Columns
-from streameval.core.gaps import Gap
 from streameval.core.join.joiner import Joiner
 from streameval.core.join.ledger import CLASS_MASK, DOUBT_SHIFT, HOLD_SHIFT, LABEL, MATCHED, SUPERSEDED
-from streameval.core.keys import OTHER
-from streameval.core.reasons import Role
+from streameval.core.saving import Archive, Json, load_chunk, save_chunk
+from streameval.decode.batch import Side
+from streameval.kernels.arrays import FOREVER, NEVER, Array
+from streameval.normalise.codes import OTHER
+from streameval.normalise.columns import Columns
+from streameval.sources.records import Gap
 
 CHUNK_ROWS = 1 << 16
 
@@ -69,7 +71,7 @@ class Inheritance:
     models: list[tuple[str, str] | None]
     classes: list[str | None]
     slice_values: list[tuple[str, str] | None]  # the column and the value
-    complete_since_ms: list[int]  # for each role: from then on it has every event that it read
+    complete_since_ms: list[int]  # for each side: from then on it has every event that it read
     read_until_ms: int
     offsets: list[list[Any]]  # as its source saved them: topic, partition, topic id, next offset, ...
 
@@ -93,11 +95,6 @@ class Inheritance:
         places, found = _look_up(self._late, events)
         return events.where(~(found & self._read_again[places]) | (events["model"] == LABEL))
 
-    def fields_to_save(self) -> dict[str, Any]:
-        self.chunks = [chunk for chunk in map(self._unread, self.chunks) if chunk.size]
-        self._read_again[:] = False
-        return {one.name: getattr(self, one.name) for one in fields(self)}
-
     def take_due(self, until_ms: int) -> Iterator[Columns]:
         while self.chunks and self.chunks[0]["due"][0] <= until_ms:
             count = int(np.searchsorted(self.chunks[0]["due"], until_ms, "right"))
@@ -105,9 +102,9 @@ class Inheritance:
             self.chunks[:1] = [rest] if rest.size else []
             yield self._unread(due)
 
-    def still_missing(self, role: Role, gap: Gap) -> list[Gap]:
+    def still_missing(self, side: Side, gap: Gap) -> list[Gap]:
         """The parts of a gap in Kafka that it does not make up for."""
-        since_ms = self.complete_since_ms[role]
+        since_ms = self.complete_since_ms[side]
         if since_ms == FOREVER:
             return [gap]
         parts = (
@@ -123,3 +120,15 @@ class Inheritance:
         """An offset just after a gap that was still open is no sign that anything before it was read."""
         saved = next((one for one in self.offsets if one[:2] == [topic, partition]), None)
         return int(saved[3]) if saved and not (saved[4:] and saved[4]["open_gap"]) else 0
+
+    def save(self, archive: Archive) -> Json:
+        self.chunks = [chunk for chunk in map(self._unread, self.chunks) if chunk.size]
+        self._read_again[:] = False
+        plain = {one.name: getattr(self, one.name) for one in fields(self)}
+        return plain | {"chunks": [save_chunk(chunk, archive) for chunk in self.chunks]}
+
+    @staticmethod
+    def restored(saved: Json, archive: Archive) -> "Inheritance":
+        chunks = [load_chunk(chunk, archive) for chunk in saved["chunks"]]
+        models = [name and (name[0], name[1]) for name in saved["models"]]
+        return replace(Inheritance(**saved), chunks=chunks, models=models)

@@ -1,22 +1,21 @@
-"""The join of one monitor: predictions, labels and the passing of time in; signed pairs out."""
+"""Joins predictions to labels by id. It takes events and the time, and gives out signed pairs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from streameval.core.columns import NEVER, SLICE_PREFIX, UNREADABLE, Array, Columns
-from streameval.core.jit import kernel
 from streameval.core.join import arrivals, expiry, rules
 from streameval.core.join.ledger import CLASS_MASK, DOUBT_SHIFT, HOLD_SHIFT, LABEL, MATCHED, ROW, Ledger
+from streameval.kernels.arrays import NEVER, Array
+from streameval.kernels.jit import kernel
+from streameval.normalise.columns import DECIDED, SLICE_PREFIX, UNREADABLE, Columns
 
 OUTPUT_ROWS = 1 << 15
 COUNTERS = (
     *("predictions", "repeats", "labelled", "pending", "expired"),
     *("labels", "matched_labels", "waiting_labels", "unmatched_labels", "delay_ms"),
 )
-# Kept for each prediction that has a score, for a change of `threshold`. 0 where that is not known.
-DECIDED, BY_SCORE, BY_MODEL = "decided", 1, 2
 MAX_MOVED_ROWS = 1 << 15  # at a time, which the ring's margin has room for
 
 Sink = Callable[[Columns], None]
@@ -48,6 +47,10 @@ class Joiner:
         self.patched: list[Array] = []  # rows before `saved_end` that changed
         self._earliest = np.zeros(len(self.ledger.rows) >> expiry.PAGE_BITS, np.int64)
         self._found = np.empty(rules.MAX_LABELS + rules.MAX_PREDICTIONS, np.int64)
+
+    @property
+    def unsaved_rows(self) -> int:
+        return int(self.state["end"] - self.state["saved_end"])
 
     def counters(self) -> dict[str, int]:
         return {name: int(self.state[name]) for name in COUNTERS}

@@ -1,5 +1,5 @@
 """
-Every remembered prediction and label, in arrival order, found by the hash of its id.
+Stores every remembered prediction and label in arrival order, indexed by the hash of its id.
 
 Rows are numbered from 1 and lie in a ring, so forgetting is moving `first` and a checkpoint is the rows
 since the last one. The index is linear hashing with chains: a bucket holds its newest row, each row the
@@ -15,8 +15,8 @@ from typing import Any
 import numba
 import numpy as np
 
-from streameval.core.columns import Array
-from streameval.core.jit import inlined, kernel, leading_zeros, prefetch
+from streameval.kernels.arrays import Array
+from streameval.kernels.jit import inlined, kernel, leading_zeros, prefetch
 
 ROW = np.dtype(
     [

@@ -1,5 +1,5 @@
 """
-Which pair a prediction makes with the labels of its id.
+Decides which pair a prediction makes with the labels that have its id.
 
 The pair is a function of the remembered events and not of the order in which they came. A new event
 therefore subtracts the pair as it was and adds it as it is.
@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from streameval.core.columns import PARTITION_BITS, Array, Doubt
-from streameval.core.jit import inlined
 from streameval.core.join.ledger import (
     DOUBT_SHIFT,
     HOLD_SHIFT,
@@ -21,7 +19,10 @@ from streameval.core.join.ledger import (
     newest_candidate,
     older,
 )
-from streameval.core.keys import OTHER
+from streameval.kernels.arrays import Array
+from streameval.kernels.jit import inlined
+from streameval.normalise.codes import OTHER
+from streameval.normalise.columns import PARTITION_BITS, Doubt
 
 NO_DEFAULT, AS_PREDICTED, NO_PAIR = -1, -2, -1
 CONTESTED, LABEL_REJECTED, LABEL_FORGOTTEN = map(int, Doubt)

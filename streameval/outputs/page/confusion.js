@@ -13,22 +13,22 @@ export function showConfusion({ monitor, detail }) {
 }
 
 function matrix({ confusion: { classes, rows }, positive }) {
-  const binary = positive != null;
+  const hasPositive = positive != null;
   const order = [...classes.keys()];
-  if (binary && classes[0] !== positive) order.reverse();
+  if (hasPositive && classes[0] !== positive) order.reverse();
   const name = (at, scope, side) =>
-    el("th", { scope, title: classes[at] }, binary && el("small", {}, side, " "), classes[at]);
+    el("th", { scope, title: classes[at] }, hasPositive && el("small", {}, side, " "), classes[at]);
   const line = (actual, row) => {
     const support = rows[actual].reduce((sum, amount) => sum + amount) || 1;
     return el("tr", {}, name(actual, "row", "actual"), order.map((predicted, column) => {
       const amount = rows[actual][predicted];
       return el("td", { class: row === column ? "right" : "wrong", style: { "--share": shade(amount / support) } },
         el("b", amount ? {} : { class: "zero" }, count(amount)),
-        binary && el("small", {}, OUTCOMES[row][column]));
+        hasPositive && el("small", {}, OUTCOMES[row][column]));
     }));
   };
-  const kind = binary ? "matrix binary" : "matrix many";
-  const corner = el("th", {}, !binary && el("small", {}, "actual ↓ predicted →"));
+  const kind = hasPositive ? "matrix binary" : "matrix many";
+  const corner = el("th", {}, !hasPositive && el("small", {}, "actual ↓ predicted →"));
   return el("div", { class: "scroll" }, el("table", { class: kind, style: { "--classes": classes.length } },
     el("thead", {}, el("tr", {}, corner, order.map((at) => name(at, "col", "predicted")))),
     el("tbody", {}, order.map(line))));

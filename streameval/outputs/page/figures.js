@@ -1,4 +1,4 @@
-import { courseChart } from "./course.js";
+import { trendChart } from "./trend.js";
 import { el, show } from "./dom.js";
 import { percent } from "./format.js";
 
@@ -8,7 +8,7 @@ export function showFigures(view) {
   show("figures", Object.keys(TITLES).map((name) => card(name, view)));
 }
 
-function card(name, { monitor, detail, nowMs }) {
+function card(name, { detail, nowMs }) {
   const { [name]: value, [`${name}_lower`]: lower, [`${name}_upper`]: upper } = detail.figures;
   const drop = detail.drops?.find((one) => one.rate === name);
   const judged = !detail.drops_unjudged.length && detail.figures.window_pairs > 0;
@@ -20,7 +20,7 @@ function card(name, { monitor, detail, nowMs }) {
     el("p", {},
       el("strong", {}, percent(value)),
       el("small", lower == null ? {} : { title: "95% interval" }, note)),
-    !detail.withheld && courseChart(name, detail.course, nowMs, monitor.task === "binary" && drop));
+    !detail.withheld && trendChart(name, detail.course, nowMs, drop?.class === detail.positive && drop));
 }
 
 function whyUndefined(name, detail) {

@@ -29,9 +29,9 @@ export function showFailure(error) {
     `Any figures below are out of date. Trying again (${error.message}).`));
 }
 
-function drops({ monitor, detail, nowMs }) {
+function drops({ detail, nowMs }) {
   const all = detail?.drops ?? [];
-  const whose = (drop) => (monitor.task === "binary" ? "" : ` of ${drop.class}`);
+  const whose = (drop) => (drop.class === detail.positive ? "" : ` of ${drop.class}`);
   const others = all.slice(SHOWN_DROPS).map((drop) => drop.rate + whose(drop));
   return [
     all.slice(0, SHOWN_DROPS).map((drop) => notice("bad",

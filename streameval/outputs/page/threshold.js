@@ -29,7 +29,7 @@ function choose(threshold) {
 export function showThreshold(latest) {
   const { monitor, detail } = (view = latest);
   const { curve, figures } = detail;
-  byId("threshold").hidden = monitor.task !== "binary";
+  byId("threshold").hidden = monitor.threshold == null;
   byId("chooser").hidden = !curve;
   show("no-curve", !curve && empty(whyNoCurve(detail)));
   if (!curve) return;

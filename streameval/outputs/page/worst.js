@@ -7,7 +7,7 @@ const SHOWN = 10;
 const CLEARLY_WORSE = 0.02; // than the whole, even at the upper end of the row's interval
 
 export function showSlices({ monitor, detail }) {
-  const [ranked, title] = monitor.task === "binary" ? ["f1", "F1"] : ["accuracy", "Accuracy"];
+  const [ranked, title] = detail.positive != null ? ["f1", "F1"] : ["accuracy", "Accuracy"];
   const rows = detail.slices.worst.map((one) => ({
     ...one,
     name: [el("small", {}, one.slice), " ", one.value],
@@ -21,7 +21,7 @@ export function showSlices({ monitor, detail }) {
       : empty("No slices are configured. Name fields under slices to see whether one region or channel is failing."));
 }
 
-export function showClasses({ monitor, detail }) {
+export function showClasses({ detail }) {
   const rows = detail.classes.worst.map((one) => ({
     ...one,
     name: one.class,
@@ -30,7 +30,7 @@ export function showClasses({ monitor, detail }) {
     precision: one.class_precision,
     ranked: one.class_f1,
   }));
-  byId("classes").hidden = monitor.task === "binary";
+  byId("classes").hidden = detail.positive != null;
   show("classes",
     heading("Worst classes", scope(detail.classes)),
     ranking(["Class", "Labels", "F1"], rows, detail, detail.figures.f1));

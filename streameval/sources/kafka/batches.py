@@ -1,22 +1,21 @@
 """
-Record batches (message format 2) to columns, without an object for any record.
+Unpacks record batches (message format 2) into columns, without making an object for any record.
 
 A fetch may begin in the middle of a batch and end with part of one. Compaction leaves holes between
 offsets and batches without records.
 """
 
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
 
 import crc32c
 import numpy as np
 
-from streameval.core.columns import Array
-from streameval.core.jit import big_endian, copy_bytes, inlined, kernel
-from streameval.events.batch import SLACK_BYTES, Records
-from streameval.events.varint import read_span, read_varint
+from streameval.kernels.arrays import Array
+from streameval.kernels.jit import big_endian, copy_bytes, inlined, kernel
+from streameval.kernels.varint import read_span, read_varint
 from streameval.sources.kafka.compression import decompress_into
 from streameval.sources.kafka.legacy import rewrite_into
+from streameval.sources.records import SLACK_BYTES, Records, Unreadable
 
 MAX_BATCH_BYTES = 64 << 20  # once decompressed
 MAX_EVENT_BYTES = 16 << 20  # parsing one can take 30 times its size
@@ -31,17 +30,6 @@ START, END, BASE_OFFSET, NEXT_OFFSET, CRC, ATTRIBUTES, BASE_TIME, MAX_TIME, PROD
 EPOCH, PARTITION, FROM_OFFSET = range(10, 13)
 CODEC_BITS, LOG_APPEND_TIME, TRANSACTIONAL, CONTROL = 0x7, 0x8, 0x10, 0x20
 LEGACY = 1 << 16  # not Kafka's: it marks a message of format 0 or 1
-
-
-@dataclass(frozen=True)
-class Unreadable:
-    """A batch, or one record of it, that had to be passed over."""
-
-    topic: str
-    partition: int
-    offset: int
-    count: int
-    cause: str
 
 
 class Fetched:

@@ -1,4 +1,8 @@
-"""The bytes that all the readers of a process may ask for at once. A fetch takes five times its size."""
+"""
+Shares one budget of fetched bytes among all the readers of a process.
+
+A fetch takes five times its size in memory.
+"""
 
 import threading
 import time

@@ -1,11 +1,12 @@
-"""The time up to which a partition is known to be read, once it has no more records."""
+"""Says up to what time a partition has been read, once it has no more records."""
 
 import time
 from typing import NamedTuple, Self
 
-from streameval.core.columns import NEVER
-from streameval.durations import MINUTE_MS, SECOND_MS, describe_duration, now_ms
-from streameval.notices import Notices
+from streameval.config.durations import MINUTE_MS, SECOND_MS, describe_duration
+from streameval.kernels.arrays import NEVER
+from streameval.log import Notices
+from streameval.sources.clock import now_ms
 from streameval.sources.kafka.cluster import Cluster
 
 ASK_SECONDS = 600.0  # seldom, since a broker logs each refusal

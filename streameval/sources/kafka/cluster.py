@@ -1,4 +1,4 @@
-"""Questions to the cluster: which partitions there are, who leads them, and their offsets."""
+"""Asks the cluster which partitions there are, who leads them, and what their offsets are."""
 
 import random
 from collections import defaultdict

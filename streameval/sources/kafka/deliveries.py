@@ -1,5 +1,5 @@
 """
-Fetched records on their way to the caller, and the progress in time that they make.
+Hands fetched records to the caller, and moves each partition on in time as they go.
 
 A partition's `read_until_ms` never covers a record that is still to be handed out, nor passes an open gap.
 """
@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streameval.core.columns import FOREVER, Array
-from streameval.durations import now_ms
-from streameval.events.batch import Records
-from streameval.events.selection import MAX_AHEAD_MS
-from streameval.sources.kafka.batches import Fetched, Unpacker, Unreadable
+from streameval.config.limits import MAX_AHEAD_MS
+from streameval.kernels.arrays import FOREVER, Array
+from streameval.sources.clock import now_ms
+from streameval.sources.kafka.batches import Fetched, Unpacker
 from streameval.sources.kafka.clock import Moment, SteadyClock
 from streameval.sources.kafka.partition import Partition, time_before, time_of_last
 from streameval.sources.kafka.partitions import Partitions
+from streameval.sources.records import Records, Unreadable
 
 
 class _Delivery(NamedTuple):

@@ -1,11 +1,12 @@
-"""Kafka's failures, in words that say what to change."""
+"""Explains Kafka's failures in words that say what to change."""
 
 import errno
 import ssl
 
 from kafka import errors
 
-from streameval.sources.kafka.wire import Address, BrokerError, Stage, UnexpectedTlsError
+from streameval.sources.kafka.internals import UnexpectedTlsError
+from streameval.sources.kafka.wire import Address, BrokerError, Phase
 
 _NAME_MISMATCHES = (62, 64)  # OpenSSL's codes, for a host name and for an IP address
 _OUT_OF_DATE_OR_REVOKED = (9, 10, 23)
@@ -25,9 +26,9 @@ def explain_broker(error: BrokerError, bootstrap: list[Address]) -> str:
     return f"cannot reach Kafka at {address} ({error.cause}). Check `kafka.brokers` and that the broker is up"
 
 
-def _hung_up(error: BrokerError, stage: Stage) -> bool:
+def _hung_up(error: BrokerError, phase: Phase) -> bool:
     """Kafka gives no reason for some refusals. How far the connection had come is the only sign."""
-    return error.stage is stage and isinstance(
+    return error.phase is phase and isinstance(
         error.cause, ConnectionResetError | BrokenPipeError | ssl.SSLEOFError
     )
 
@@ -55,7 +56,7 @@ def _explain_tls(error: BrokerError) -> str | None:
     if (
         "CERTIFICATE" in alert
         or "UNKNOWN_CA" in alert
-        or (options.uses_tls and _hung_up(error, Stage.GREETING))
+        or (options.uses_tls and _hung_up(error, Phase.GREETING))
     ):
         if options.ssl_certfile:
             return (
@@ -63,7 +64,7 @@ def _explain_tls(error: BrokerError) -> str | None:
                 "Check that `ssl_certfile` is in date and signed by an authority that the broker trusts"
             )
         return "it seems to require a client certificate. Set `ssl_certfile` and `ssl_keyfile`"
-    if alert == "WRONG_VERSION_NUMBER" or _hung_up(error, Stage.TLS):
+    if alert == "WRONG_VERSION_NUMBER" or _hung_up(error, Phase.TLS):
         return (
             "that port does not answer in TLS. If the broker is up, use its TLS port, "
             f"or set `security_protocol` to {'SASL_PLAINTEXT' if options.uses_sasl else 'PLAINTEXT'}"
@@ -86,7 +87,7 @@ def _explain_sasl(error: BrokerError) -> str | None:
             "that port does not use SASL. Use the broker's SASL port, "
             f"or set `security_protocol` to {'SSL' if options.uses_tls else 'PLAINTEXT'}"
         )
-    if not options.uses_sasl and _hung_up(error, Stage.FIRST_REQUEST):
+    if not options.uses_sasl and _hung_up(error, Phase.FIRST_REQUEST):
         return (
             "it hung up at the first request, as a port that requires SASL authentication does. Set "
             f"the `sasl_*` keys, and `security_protocol` to SASL_{options.security_protocol}"

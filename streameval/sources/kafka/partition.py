@@ -1,5 +1,5 @@
 """
-How far one partition has been read, in offsets and in time.
+Tracks how far one partition has been read, in offsets and in time.
 
 Time is told only by the timestamps of committed records, and by several at once, since any one can be wrong.
 A batch's header is no guide: compaction writes its own times there, and markers carry the broker's clock.
@@ -10,13 +10,13 @@ from statistics import median_high, median_low
 from typing import Any
 from uuid import UUID
 
-from streameval.core.columns import FOREVER, NEVER, Array
-from streameval.core.gaps import Gap
-from streameval.durations import now_ms
+from streameval.kernels.arrays import FOREVER, NEVER, Array
+from streameval.sources.clock import now_ms
 from streameval.sources.kafka.batches import NO_EPOCH
 from streameval.sources.kafka.clock import Moment
 from streameval.sources.kafka.cluster import Place
 from streameval.sources.kafka.wire import Address
+from streameval.sources.records import Gap
 
 EDGE_RECORDS = 5  # that many date either end of a run of records
 PROGRESS_RECORDS = 15  # the fewest whose median counts as progress

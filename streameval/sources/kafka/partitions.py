@@ -1,4 +1,4 @@
-"""Which partitions a monitor reads, and how far it has come in each."""
+"""Tracks which partitions a monitor reads, and how far it has come in each."""
 
 import time
 from collections import Counter, defaultdict
@@ -8,11 +8,10 @@ from uuid import UUID
 
 from kafka import errors
 
-from streameval.core.columns import FOREVER, NEVER
-from streameval.core.gaps import Gap
-from streameval.durations import now_ms
-from streameval.notices import Notices
-from streameval.share import Share
+from streameval.config.shard_id import ShardId
+from streameval.kernels.arrays import FOREVER, NEVER
+from streameval.log import Notices
+from streameval.sources.clock import now_ms
 from streameval.sources.kafka.cluster import (
     EARLIEST,
     LATEST,
@@ -25,13 +24,11 @@ from streameval.sources.kafka.cluster import (
 from streameval.sources.kafka.diagnosis import explain_topic
 from streameval.sources.kafka.partition import EDGE_RECORDS, Partition, joined
 from streameval.sources.kafka.wire import Address
+from streameval.sources.reader import OtherClusterError
+from streameval.sources.records import Gap
 
 GAP_CAUSES = ("retention", "topic_recreated", "log_truncated")
 PASSING_SECONDS = 5.0  # while a leader moves, errors are to be expected
-
-
-class OtherClusterError(Exception):
-    """The brokers are not those of the cluster that the offsets came from."""
 
 
 def by_leader(partitions: Iterable[Partition]) -> dict[Address, list[Partition]]:
@@ -58,11 +55,11 @@ class Partitions:
         topics: Sequence[str],
         start_ms: Callable[[], int],
         notices: Notices,
-        share: Share,
+        shard_id: ShardId,
     ) -> None:
         """A partition without an offset is read from the time that `start_ms` gives."""
         self._cluster, self._start_ms, self._notices = cluster, start_ms, notices
-        self.topics, self._share = topics, share
+        self.topics, self._shard_id = topics, shard_id
         self._described: set[str] = set()
         self.all: dict[Place, Partition] = {}
         self._former: dict[Place, Partition] = {}
@@ -124,6 +121,10 @@ class Partitions:
         if not self.known:
             return NEVER
         return min((one.read_until_ms for one in self.all.values()), default=NEVER)
+
+    def read_until_in(self, topic: str, number: int) -> int:
+        partition = self.all.get((topic, number))
+        return partition.read_until_ms if partition else NEVER
 
     def due(self, max_lead_ms: int | None) -> list[Partition]:
         """All but those too far ahead in time of the slowest one that has records to give."""
@@ -196,7 +197,7 @@ class Partitions:
         for topic, info in described.items():
             if info.error:
                 self.problems[topic] = explain_topic(topic, info.error)
-            elif not any(map(self._share.holds, info.leaders)):
+            elif not any(map(self._shard_id.holds, info.leaders)):
                 self.problems.pop(topic, None)  # no fetch will
             self._update(topic, info)
             self._report(topic)
@@ -218,7 +219,7 @@ class Partitions:
             one.leader = None
         for number, leader in info.leaders.items():
             self._described.add(topic)
-            if self._share.holds(number):
+            if self._shard_id.holds(number):
                 one = self.all.setdefault((topic, number), Partition(topic, number))
                 one.topic_id, one.leader = info.id or one.topic_id, leader
 

@@ -1,5 +1,5 @@
 """
-The consumer: committed records of some topics, as columns.
+Reads the committed records of some topics, as columns.
 
 It never gives up. While a broker or a topic is away it says why and tries again. One fetch is in flight
 to each broker, and the next is sent before the last one's records are handed out.
@@ -13,11 +13,10 @@ from typing import Any
 from kafka.protocol.consumer import FetchRequest
 
 from streameval.config import KafkaConfig
-from streameval.durations import now_ms
-from streameval.events.batch import Records
-from streameval.notices import Notices
-from streameval.share import WHOLE, Share
-from streameval.sources.kafka.batches import Fetched, Unreadable
+from streameval.config.shard_id import UNSHARDED, ShardId
+from streameval.log import Notices
+from streameval.sources.clock import now_ms
+from streameval.sources.kafka.batches import Fetched
 from streameval.sources.kafka.budget import FetchShare
 from streameval.sources.kafka.clock import ClockCheck, Moment, SteadyClock
 from streameval.sources.kafka.cluster import READ_COMMITTED, Cluster
@@ -26,6 +25,7 @@ from streameval.sources.kafka.diagnosis import explain_broker
 from streameval.sources.kafka.partition import Partition
 from streameval.sources.kafka.partitions import Partitions, by_leader
 from streameval.sources.kafka.wire import Address, BrokerError
+from streameval.sources.records import Records, Unreadable
 
 LONG_POLL_MS = 2000
 JOIN_POLL_MS = 500  # a join's waits end only as empty fetches return
@@ -34,7 +34,7 @@ REFRESH_SECONDS = 5.0
 RETRY_SECONDS = 0.5
 
 
-class Reader:
+class KafkaReader:
     def __init__(
         self,
         config: KafkaConfig,
@@ -42,7 +42,7 @@ class Reader:
         start_ms: Callable[[], int],
         notices: Notices,
         max_lead_ms: int | None = None,
-        share: Share = WHOLE,
+        shard_id: ShardId = UNSHARDED,
     ) -> None:
         """With `max_lead_ms`, a partition that far ahead of the slowest waits for it."""
         self._budget = FetchShare()
@@ -50,7 +50,7 @@ class Reader:
         self._closed = False
         self._max_lead_ms = max_lead_ms
         self.cluster = Cluster(config)
-        self.partitions = Partitions(self.cluster, topics, start_ms, notices, share)
+        self.partitions = Partitions(self.cluster, topics, start_ms, notices, shard_id)
         self._wire = self.cluster.wire
         self._notices = notices
         self._clock = SteadyClock()

@@ -1,0 +1,124 @@
+"""Writes an evaluation as a report for a terminal."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from rich import box
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from streameval.config.durations import describe_duration
+from streameval.core.figures.confusion import Figures
+from streameval.core.results import Result, threshold_name
+from streameval.core.tasks.task import Task
+from streameval.outputs.terminal import HEADLINE, figure, literal, quality_table
+
+if TYPE_CHECKING:
+    from streameval.commands.evaluate.evaluator import Evaluation
+    from streameval.commands.evaluate.replay import Replay
+
+RATIOS = ("precision", "recall", "f1")
+MAX_ALERTS = 50
+
+
+def report(evaluation: "Evaluation") -> Iterator[RenderableType]:
+    for result in evaluation.whole:
+        yield from _whole(result, evaluation.task)
+    if evaluation.windows:
+        moment = "the last row" if evaluation.end_ms is None else f"{_moment(evaluation.end_ms)} UTC"
+        yield _heading(f"Windows as of {moment}")
+        yield quality_table(evaluation.windows)
+    if evaluation.replay:
+        yield from _drops(evaluation.replay)
+    else:
+        yield Text(
+            "To replay windows and drop alerts, name the events' time: --field timestamp=COLUMN", "dim"
+        )
+
+
+def _whole(result: Result, task: Task) -> Iterator[RenderableType]:
+    figures = result.figures
+    names = [
+        f"{kind} {name}" for kind, name in (("model", result.model), ("version", result.version)) if name
+    ]
+    positive = "".join(f", positive class {name}" for name in result.headline_classes)
+    yield _heading(f"{', '.join(names) or 'Whole file'}: {_amount(figures['window_pairs'])} pairs{positive}")
+    for one in result.causes:
+        yield Text(f"{one.sentence[0].upper()}{one.sentence[1:]}.")
+    yield _table(["figure"], ["value", "95% interval"], list(_figure_rows(figures, task)))
+    if result.confusion:
+        classes = sorted({actual for actual, _ in result.confusion})
+        rows = [[one, *(_amount(result.confusion[one, other]) for other in classes)] for one in classes]
+        yield _table(["actual \\ predicted"], classes, rows)
+    if result.detail_classes:
+        rows = [_class_row(name, figures) for name, figures in sorted(result.detail_classes.items())]
+        yield _table(["class"], ["support", *RATIOS], rows)
+    if result.thresholds:
+        rows = [
+            [threshold_name(threshold), *map(figure, outcomes.ratios().values())]
+            for threshold, outcomes in result.thresholds.items()
+        ]
+        yield _table(["threshold"], RATIOS, rows)
+    if result.slices:
+        rows = [
+            [*key, _amount(part.figures["window_pairs"]), *(figure(part.figures[name]) for name in HEADLINE)]
+            for key, part in sorted(result.slices.items())
+        ]
+        yield _table(["slice", "value"], ["pairs", *HEADLINE], rows)
+
+
+def _figure_rows(figures: Figures, task: Task) -> Iterator[list[str]]:
+    for name, value in figures.items():
+        if not name.startswith("window_") and not name.endswith(("_lower", "_upper")):
+            low, high = figures.get(f"{name}_lower"), figures.get(f"{name}_upper")
+            yield [task.title(name), figure(value), "" if low is None else f"{figure(low)} to {figure(high)}"]
+
+
+def _class_row(name: str, figures: Figures) -> list[str]:
+    support = (figures["true_positives"] or 0) + (figures["false_negatives"] or 0)
+    return [name, _amount(support), *(figure(figures[f"class_{ratio}"]) for ratio in RATIOS)]
+
+
+def _drops(replay: "Replay") -> Iterator[RenderableType]:
+    yield _heading("Drop alerts" if replay.alerts else "The drop alert would not have fired")
+    for alert in replay.alerts[:MAX_ALERTS]:
+        owner = " ".join(filter(None, (alert.model, alert.version)))
+        end = f"cleared {_moment(alert.cleared_ms)}" if alert.cleared_ms else "still firing at the end"
+        yield literal(
+            f"  {_moment(alert.fired_ms)}  {alert.rate} of class {alert.class_name}"
+            f"{owner and f' for {owner}'} dropped "
+            f"from {figure(alert.drop.before)} to {figure(alert.drop.since)}"
+        )
+        yield Text(f"    began about {_moment(alert.drop.began_ms)}, {end}")
+    if len(replay.alerts) > MAX_ALERTS:
+        yield Text(f"  and {len(replay.alerts) - MAX_ALERTS:,} more, which --json lists")
+    yield Text(
+        f"Checked at {replay.checks:,} moments, each against the {describe_duration(replay.history_ms)} "
+        f"before it, in steps of {describe_duration(replay.step_ms)}.\nA longer --window finds slower drops.",
+        "dim",
+    )
+
+
+def _table(names: Sequence[str], numbers: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD)
+    for title in names:
+        table.add_column(literal(title))
+    for title in numbers:
+        table.add_column(literal(title), justify="right")
+    for row in rows:
+        table.add_row(*map(literal, row))
+    return table
+
+
+def _heading(text: str) -> Text:
+    return Text.assemble(literal(text), style="bold")
+
+
+def _amount(value: float | None) -> str:
+    return f"{value or 0:,.2f}".removesuffix(".00")
+
+
+def _moment(time_ms: int) -> str:
+    return str(np.datetime64(time_ms // 1000, "s")).replace("T", " ")

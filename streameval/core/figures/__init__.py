@@ -1,0 +1,1 @@
+"""The formulas: pure functions from counts to figures."""

@@ -1,0 +1,142 @@
+"""
+Keeps the sums that go by time: the time windows, the history of intake, and drop detection's history.
+
+They are one accumulator so that each pair is summed once. Its time is floored to the nearest edge that any
+of the three has, and the sums wait in a table until someone looks or the table is full.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from streameval.config.durations import DAY_MS
+from streameval.core.accumulator import Accumulator
+from streameval.core.losses.backlog import Backlog
+from streameval.core.losses.history_filter import HistoryFilter
+from streameval.core.losses.record import Losses
+from streameval.core.saving import Archive, Json
+from streameval.core.sums import keys
+from streameval.core.sums.kinds import Kind
+from streameval.core.sums.table import SumTable
+from streameval.core.sums.tallier import Tallier, add_intake, beside_pairs
+from streameval.core.sums.tally import Tally
+from streameval.core.windows.history import History
+from streameval.core.windows.time_window import TimeWindow
+from streameval.core.windows.time_windows import TimeWindows
+from streameval.kernels.arrays import NEVER, Array
+from streameval.kernels.jit import kernel
+from streameval.normalise.columns import Columns
+from streameval.normalise.intake import Intake
+
+MAX_PENDING_SUMS = 1 << 17
+INTAKE_MS = 90 * DAY_MS  # how far back a count window's rejections are known
+
+
+class TimedSums(Accumulator):
+    name = "timed_sums"
+
+    def __init__(self, lengths_ms: list[int], tallier: Tallier, losses: Losses) -> None:
+        self._tallier, self._joined = tallier, losses.joined
+        self.windows = TimeWindows(lengths_ms)
+        self.history = History(max([DAY_MS, *lengths_ms]))
+        # No shorter than the other history, so that its edges serve both.
+        self.intake = History(max(INTAKE_MS, self.history.length_ms), (Kind.INTAKE,))
+        # A pair reaches `history` through these two.
+        self.history_filter = HistoryFilter(losses, self.intake, tallier.weighted)
+        self.backlog = Backlog(self.history.length_ms)
+        self.now_ms = NEVER
+        self._pending = SumTable()
+
+    def keep_pairs_in_intake(self) -> None:
+        """Without a join the accepted events are the pairs. Only count windows need their history."""
+        if not self._joined:
+            self.intake.kinds = Kind.INTAKE, Kind.PAIRS if self._tallier.weighted else Kind.CONFUSION
+
+    def add_pairs(self, pairs: Columns, now_ms: int) -> None:
+        self._set_clock(now_ms)
+        if pairs.size:
+            times, fine_times = (_floored(pairs["time"], self._edges(fine)) for fine in (False, True))
+            self._tallier.add(self._pending, times, fine_times, pairs)
+        if len(self._pending) > MAX_PENDING_SUMS:
+            self._flush()
+
+    def add_intake(self, intake: Intake, now_ms: int) -> None:
+        self._set_clock(now_ms)
+        if len((tallied := beside_pairs(intake, self._joined)).times):
+            add_intake(self._pending, _floored(tallied.times, self._edges(fine=True)), tallied)
+        if len(self._pending) > MAX_PENDING_SUMS:
+            self._flush()
+
+    def _edges(self, fine: bool) -> list[Array]:
+        """The times at which a window, or with `fine` also a history, tells pairs apart."""
+        timed: list[TimeWindow | History] = [*self.windows.by_length.values(), *[self.intake] * fine]
+        return [np.array([NEVER]), *(one.edges(self.now_ms) for one in timed)]
+
+    def _set_clock(self, now_ms: int) -> None:
+        if now_ms < self.now_ms:
+            self._flush()  # pending times were floored for windows that had moved further
+        self.now_ms = now_ms
+
+    def _flush(self) -> None:
+        arrivals = list(self._pending.drain())
+        self.windows.update(arrivals, self.now_ms)
+        self.intake.update(arrivals, self.now_ms)
+        unbiased = self.history_filter.passed(arrivals, self.intake.edges(self.now_ms))
+        self.history.update(self.backlog.release(unbiased, self.now_ms), self.now_ms)
+
+    def bring_up_to(self, now_ms: int) -> None:
+        self._set_clock(now_ms)
+        self._flush()
+
+    def forget(self, models: list[int]) -> None:
+        for history in (self.history, self.backlog.held):
+            history.forget(models)
+        # Their events stay part of the traffic that unreadable ones are a share of.
+        buckets = self.intake.buckets.items()
+        self.intake.buckets = {start: one.with_models_as(models, keys.FORGOTTEN) for start, one in buckets}
+        for model in models:
+            self.history_filter.keeping_out.pop(model, None)
+
+    def held(self) -> Iterable[Tally]:
+        totals = [window.total for window in self.windows.by_length.values()]
+        return [*totals, *self.history.buckets.values(), *self.backlog.held.buckets.values()]
+
+    def save(self, archive: Archive) -> Json:
+        self._flush()
+        return {
+            "now_ms": self.now_ms,
+            "windows": self.windows.save(archive),
+            "history": self.history.save(archive),
+            "intake": self.intake.save(archive),
+            "backlog": self.backlog.save(archive),
+        }
+
+    def restore(self, saved: Json, archive: Archive) -> None:
+        self.now_ms = saved["now_ms"]
+        self.windows.restore(saved["windows"], archive, self.now_ms)
+        self.history.restore(saved["history"], archive)
+        self.intake.restore(saved["intake"], archive)
+        self.backlog.restore(saved["backlog"], archive)
+
+
+def _floored(times: Array, edges: list[Array]) -> Array:
+    floors, every = np.empty(len(times), np.int64), np.sort(np.concatenate(edges))
+    first, last = np.searchsorted(every, [times.min(), times.max()], "right")
+    if first == last:
+        floors.fill(every[first - 1])
+    else:
+        _floor_to_edges(times, every, floors)
+    return floors
+
+
+@kernel
+def _floor_to_edges(times: Array, edges: Array, floors: Array) -> None:
+    """The last of the sorted `edges` at or before each time. Neighbours mostly share theirs."""
+    low = 0
+    for i in range(len(times)):
+        if times[i] < edges[low] or (low + 1 < len(edges) and times[i] >= edges[low + 1]):
+            low, high = 0, len(edges)
+            while high - low > 1:
+                middle = (low + high) // 2
+                low, high = (middle, high) if edges[middle] <= times[i] else (low, middle)
+        floors[i] = edges[low]

@@ -1,0 +1,84 @@
+"""
+Confusion counts of the last day or more, in buckets that widen with age.
+
+    |-------|-------|---|---|---|---|-|-|-|-|-|-|-|-|   now
+
+There is an edge at each of the last few multiples of 1 s, 2 s, 4 s and so on. Edges only ever disappear,
+so buckets only ever merge, and about 80 of them span a day.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from streameval.core.saving import Archive, Json, load_buckets, save_buckets
+from streameval.core.sums import keys
+from streameval.core.sums.kinds import IN_HISTORY, Kind
+from streameval.core.sums.tally import KEY, Tally
+from streameval.kernels.arrays import Array
+from streameval.kernels.jit import kernel
+from streameval.normalise.codes import OTHER
+
+FINEST_MS = 1000
+EDGES_A_LEVEL = 8
+MAX_EDGES = 256
+
+
+@kernel
+def fill_edges(now_ms: int, length_ms: int, edges: Array) -> int:
+    """Write the edges at the end of `edges`, oldest first, and return where they begin."""
+    at, step = len(edges) - 1, FINEST_MS
+    edges[at] = now_ms // step * step
+    while edges[at] > now_ms - length_ms:
+        if edges[at] <= now_ms - EDGES_A_LEVEL * step and edges[at] % (2 * step) == 0:
+            step *= 2
+        else:
+            edges[at - 1] = edges[at] - step
+            at -= 1
+    return at
+
+
+class History:
+    def __init__(self, length_ms: int, kinds: tuple[Kind, ...] = IN_HISTORY) -> None:
+        self.length_ms, self.kinds = length_ms, kinds
+        self.departed = Tally()  # each model's pairs that are too old for a bucket, in one cell
+        self.buckets: dict[int, Tally] = {}
+
+    def edges(self, now_ms: int) -> Array:
+        edges = np.empty(MAX_EDGES, np.int64)
+        return edges[fill_edges(now_ms, self.length_ms, edges) :]
+
+    def update(self, arrivals: Iterable[tuple[int, Tally]], now_ms: int) -> None:
+        timed = [*self.buckets.items(), *((time, self._wanted(tally)) for time, tally in arrivals)]
+        edges, merged = self.edges(now_ms), defaultdict(list)
+        places = np.searchsorted(edges, [time for time, _ in timed], "right") - 1
+        for place, (_, tally) in zip(places.tolist(), timed, strict=True):
+            if place >= 0 and len(tally):
+                merged[int(edges[place])].append(tally)
+            elif len(tally):
+                self.departed = Tally.sum([self.departed, _in_one_cell(tally)])
+        self.buckets = {start: Tally.sum(merged[start]) for start in sorted(merged)}
+
+    def _wanted(self, tally: Tally) -> Tally:
+        return tally.where(keys.of_kinds(tally.keys, *self.kinds) & (keys.slice_of(tally.keys) == 0))
+
+    def forget(self, models: list[int]) -> None:
+        self.buckets = {start: tally.without_models(models) for start, tally in self.buckets.items()}
+        self.departed = self.departed.without_models(models)
+
+    def save(self, archive: Archive) -> Json:
+        return {
+            "buckets": save_buckets(self.buckets, archive),
+            "departed": archive.put_immutable(self.departed.table),
+        }
+
+    def restore(self, saved: Json, archive: Archive) -> None:
+        self.buckets = load_buckets(saved["buckets"], archive)
+        self.departed = Tally(archive.get_immutable(saved["departed"], np.int64, width=3))
+
+
+def _in_one_cell(tally: Tally) -> Tally:
+    table = tally.table[(keys.kind_of(tally.keys) == Kind.CONFUSION) & (keys.first_of(tally.keys) != OTHER)]
+    table[:, KEY] = keys.model_of(table[:, KEY]) << keys.MODEL_SHIFT
+    return Tally.of(table)

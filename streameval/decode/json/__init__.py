@@ -1,0 +1,1 @@
+"""Decodes JSON. Only a JSON library ever reads its structure."""

@@ -1,1 +1,0 @@
-"""A simulated fraud model, and its traffic to Kafka."""

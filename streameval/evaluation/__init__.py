@@ -1,1 +1,0 @@
-"""A monitor run over files, on the clock of their own events."""

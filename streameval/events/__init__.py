@@ -1,1 +1,0 @@
-"""From bytes to columns: formats yield raw cells, and one normaliser gives them meaning."""

@@ -1,1 +1,0 @@
-"""Looks at a sample of each topic, to judge a config (`check`) or to write one (`init`)."""

@@ -1,0 +1,1 @@
+"""What the Numba kernels share. Each kernel itself lives beside its caller."""

@@ -1,0 +1,7 @@
+"""Reads the wall clock."""
+
+import time
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
