@@ -46,6 +46,7 @@ class TimedSums(Accumulator):
         self.backlog = Backlog(self.history.length_ms)
         self.now_ms = NEVER
         self._pending = SumTable()
+        self._last_edges: dict[bool, tuple[list[tuple[int, ...]], Array]] = {}
 
     def keep_pairs_in_intake(self) -> None:
         """Without a join the accepted events are the pairs. Only count windows need their history."""
@@ -67,10 +68,14 @@ class TimedSums(Accumulator):
         if len(self._pending) > MAX_PENDING_SUMS:
             self._flush()
 
-    def _edges(self, fine: bool) -> list[Array]:
-        """The times at which a window, or with `fine` also a history, tells pairs apart."""
+    def _edges(self, fine: bool) -> Array:
+        """The sorted times at which a window, or with `fine` also a history, tells pairs apart."""
         timed: list[TimeWindow | History] = [*self.windows.by_length.values(), *[self.intake] * fine]
-        return [np.array([NEVER]), *(one.edges(self.now_ms) for one in timed)]
+        position = [one.position(self.now_ms) for one in timed]
+        if fine not in self._last_edges or self._last_edges[fine][0] != position:
+            edges = np.sort(np.concatenate([[NEVER], *(one.edges(self.now_ms) for one in timed)]))
+            self._last_edges[fine] = position, edges
+        return self._last_edges[fine][1]
 
     def _set_clock(self, now_ms: int) -> None:
         if now_ms < self.now_ms:
@@ -119,13 +124,13 @@ class TimedSums(Accumulator):
         self.backlog.restore(saved["backlog"], archive)
 
 
-def _floored(times: Array, edges: list[Array]) -> Array:
-    floors, every = np.empty(len(times), np.int64), np.sort(np.concatenate(edges))
-    first, last = np.searchsorted(every, [times.min(), times.max()], "right")
+def _floored(times: Array, edges: Array) -> Array:
+    floors = np.empty(len(times), np.int64)
+    first, last = np.searchsorted(edges, [times.min(), times.max()], "right")
     if first == last:
-        floors.fill(every[first - 1])
+        floors.fill(edges[first - 1])
     else:
-        _floor_to_edges(times, every, floors)
+        _floor_to_edges(times, edges, floors)
     return floors
 
 

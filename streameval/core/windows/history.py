@@ -45,6 +45,10 @@ class History:
         self.departed = Tally()  # each model's pairs that are too old for a bucket, in one cell
         self.buckets: dict[int, Tally] = {}
 
+    def position(self, now_ms: int) -> tuple[int, ...]:
+        """The edges are the same for as long as this is."""
+        return now_ms // FINEST_MS, (now_ms - self.length_ms) // FINEST_MS
+
     def edges(self, now_ms: int) -> Array:
         edges = np.empty(MAX_EDGES, np.int64)
         return edges[fill_edges(now_ms, self.length_ms, edges) :]

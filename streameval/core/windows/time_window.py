@@ -34,6 +34,10 @@ class TimeWindow:
     def _oldest_start(self, now_ms: int) -> int:
         return (now_ms - self.length_ms) // self.step_ms * self.step_ms
 
+    def position(self, now_ms: int) -> tuple[int, ...]:
+        """The edges are the same for as long as this is."""
+        return self.step_ms, self._oldest_start(now_ms), now_ms // self.step_ms, self.since_ms
+
     def edges(self, now_ms: int) -> Array:
         """Pairs between two neighbouring edges all meet the same fate here."""
         return np.append(np.arange(self._oldest_start(now_ms), now_ms + 1, self.step_ms), self.since_ms)
