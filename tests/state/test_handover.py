@@ -77,6 +77,11 @@ def test_predictions_pair_after_a_change_of_labels(start, labels):
     assert all_positive(start(labels)).counts() == (5, 0, 5, 0)
 
 
+def test_an_unset_threshold_decides_again_at_the_middle_of_the_range(start):
+    start(score_range=[0, 100], threshold=0.5).feed(*({"id": id, "score": 10 * id + 5} for id in range(10)))
+    assert all_positive(start(score_range=[0, 100])).counts() == (5, 0, 5, 0)
+
+
 def test_a_new_default_keeps_the_labels_that_had_come(start):
     scores(start()).feed(label(9, 1), label(0, 1))
     driver = start({"default": 0}, deleted={"events": None, "labels": None})

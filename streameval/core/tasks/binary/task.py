@@ -96,8 +96,8 @@ class BinaryTask(Task):
         return f1_interval(classes[0], effect)["f1_upper"]
 
     def adapt_remembered(self, chunks: list[Columns], old_settings: Json) -> None:
-        if old_settings.get("threshold") != self._config.threshold:
-            decide_again(chunks, old_settings.get("threshold", 0.5), self._config)
+        if (old_threshold := old_settings.get("threshold", 0.5)) != self._config.score_threshold:
+            decide_again(chunks, old_threshold, self._config)
 
     def save(self) -> Json:
         return self._scores.save()
