@@ -13,7 +13,8 @@ class Coverage(Accumulator):
         self.since_ms = FOREVER  # of the oldest event there was to read
         self.refilled = False
 
-    def add_predictions(self, predictions: Columns, now_ms: int) -> None:
+    def note_read(self, predictions: Columns) -> None:
+        """Repeats, and those that a join refuses, also show how far back there were events."""
         if not self.refilled:
             self.since_ms = int(predictions["time"].min(initial=self.since_ms))
 

@@ -104,6 +104,7 @@ class Monitor:
                     events.intakes[side][0].reasons[fault.rows] = fault.reason.code
                     events.faults.append(fault)
         if events.pairs is not None:
+            self.counts.coverage.note_read(events.pairs)
             self._listener.add_predictions(events.pairs, now_ms)
             made.append(events.pairs)
         # Before the pairs, which a loss in the same batch may have to keep from drop detection.
@@ -131,6 +132,8 @@ class Monitor:
             self.last_label_ms = int(
                 events["time"].max(initial=self.last_label_ms, where=events["actual"] != OTHER)
             )
+        else:
+            self.counts.coverage.note_read(events)
         return self._pairing.add(side, events, partial(self._listener.add_predictions, now_ms=now_ms), paired)
 
     def _publish_pairs(self, pairs: Columns, now_ms: int) -> None:

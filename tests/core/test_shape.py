@@ -37,6 +37,13 @@ def test_without_a_join_an_event_is_both():
     assert (heard.predicted, heard.pairs) == ([1], [(1, 0, 1)])
 
 
+def test_coverage_reaches_back_to_a_prediction_that_the_join_refused():
+    driver = Driver(labels={"topic": "labels"}, limits={"ids": 1})
+    driver.feed(prediction("a", 1), prediction("b", 1, driver.now_ms - 1_800_000))
+    assert driver.rejected == {"id_limit": 1}
+    assert driver.result().figures["window_coverage"] == 0.5
+
+
 def test_only_the_tasks_and_the_config_ask_which_task_a_monitor_has():
     ways = [
         r"\.task( [!=]=| in )",
