@@ -6,12 +6,11 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from streameval.kernels import internals
 from streameval.kernels.dependencies import dependency_digest
-from streameval.kernels.internals import address_of, without_allocator
+from streameval.kernels.internals import address_of, cgutils, without_allocator
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from kafka.protocol.admin import DescribeConfigsRequest
-
 from streameval.commands.check.findings import Finding, fault
 from streameval.commands.check.trial import SampledSide, Trial
 from streameval.commands.sampling.topics import SampledTopic
 from streameval.config.durations import DAY_MS, HOUR_MS, SECOND_MS, describe_duration, duration_above
 from streameval.kernels.arrays import NEVER
+from streameval.sources.kafka.internals import DescribeConfigsRequest
 from streameval.sources.kafka.partitions import by_leader
 from streameval.sources.kafka.reader import KafkaReader
 from streameval.sources.kafka.wire import BrokerError

@@ -9,7 +9,6 @@ import math
 from contextlib import closing, suppress
 
 from kafka import KafkaConsumer
-from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.errors import (
     KafkaError,
     TopicAlreadyExistsError,
@@ -21,7 +20,7 @@ from streameval.config import KafkaConfig, MonitorConfig
 from streameval.daemon.group.state_topics import admin_client, state_topic
 from streameval.sources.kafka.cluster import Cluster
 from streameval.sources.kafka.diagnosis import explain_broker, explain_topic
-from streameval.sources.kafka.internals import resume_rejoin
+from streameval.sources.kafka.internals import CooperativeStickyAssignor, resume_rejoin
 from streameval.sources.kafka.wire import BrokerError
 
 MAX_SHARDS = 64

@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from kafka import errors
-from kafka.protocol.admin import DescribeQuorumRequest
-from kafka.protocol.consumer import ListOffsetsRequest, OffsetCommitRequest
-from kafka.protocol.metadata import FindCoordinatorRequest, MetadataRequest
 
 from streameval.config import KafkaConfig
 from streameval.config.values import parse_address
+from streameval.sources.kafka.internals import (
+    DescribeQuorumRequest,
+    FindCoordinatorRequest,
+    ListOffsetsRequest,
+    MetadataRequest,
+    OffsetCommitRequest,
+)
 from streameval.sources.kafka.wire import Address, BrokerError, Wire
 
 Place = tuple[str, int]  # topic and partition number

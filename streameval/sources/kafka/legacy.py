@@ -10,11 +10,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from kafka.errors import CorruptRecordError
-from kafka.record.legacy_records import LegacyRecordBatch
-from kafka.record.memory_records import MemoryRecords
-from kafka.record.util import encode_varint
 
 from streameval.sources.kafka.compression import decompress_into
+from streameval.sources.kafka.internals import LegacyRecordBatch, MemoryRecords, encode_varint
 
 _MAGIC_AT, _ATTRIBUTES_AT = 16, 17
 # Format 0 wrote a wrong checksum in LZ4's frame header. This is a sound header that allows any block size.

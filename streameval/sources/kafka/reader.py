@@ -10,8 +10,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from kafka.protocol.consumer import FetchRequest
-
 from streameval.config import KafkaConfig
 from streameval.config.shard_id import UNSHARDED, ShardId
 from streameval.log import Notices
@@ -22,6 +20,7 @@ from streameval.sources.kafka.clock import ClockCheck, Moment, SteadyClock
 from streameval.sources.kafka.cluster import READ_COMMITTED, Cluster
 from streameval.sources.kafka.deliveries import Deliveries
 from streameval.sources.kafka.diagnosis import explain_broker
+from streameval.sources.kafka.internals import FetchRequest
 from streameval.sources.kafka.partition import Partition
 from streameval.sources.kafka.partitions import Partitions, by_leader
 from streameval.sources.kafka.wire import Address, BrokerError

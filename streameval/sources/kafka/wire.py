@@ -15,14 +15,18 @@ from enum import Enum, auto
 from typing import Any, TypeVar
 
 from kafka import errors
-from kafka.net.connection import KafkaConnection
-from kafka.net.inet import create_connection
-from kafka.net.selector import NetworkSelector
-from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
-from kafka.protocol.broker_version_data import BrokerVersionData
 
 from streameval.config.connection import KafkaOptions
-from streameval.sources.kafka.internals import read_responses_whole, socket_of
+from streameval.sources.kafka.internals import (
+    BrokerVersionData,
+    KafkaConnection,
+    KafkaSSLTransport,
+    KafkaTCPTransport,
+    NetworkSelector,
+    create_connection,
+    read_responses_whole,
+    socket_of,
+)
 
 Address = tuple[str, int]
 T = TypeVar("T")
