@@ -20,7 +20,11 @@ class Accumulator:
     name: ClassVar[str]  # its key in a checkpoint
 
     def add_predictions(self, predictions: Columns, now_ms: int) -> None:
-        """Accepted predictions as they are read, labelled or not. Later repeats of an id are left out."""
+        """
+        Predictions as they are read, labelled or not. Those with the class OTHER were rejected.
+
+        A join leaves out a repeat of an id, unless the repeat replaces the prediction that it had.
+        """
 
     def add_pairs(self, pairs: Columns, now_ms: int) -> None:
         """Pairs as they are made. A correction takes a pair out by sending it again with the sign -1."""

@@ -1,7 +1,7 @@
 """
 Runs a monitor's join: it sets it up from the config, feeds it inherited events, and saves it.
 
-`Joiner` pairs rows by id. This feeds it, publishes what comes out, and tells `Losses` what came too late.
+`Joiner` pairs rows by id. This passes on what comes out, and tells `Losses` what came too late.
 """
 
 from collections.abc import Iterator

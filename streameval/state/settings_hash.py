@@ -1,10 +1,9 @@
 """
-Hashes the settings that counts depend on.
+Hashes the settings that counts depend on: every key that is not listed here as harmless.
 
-The hash names the checkpoint, so counts made under other settings are never mixed in.
-
-Every key does, unless it is listed here as harmless. Their hash names the checkpoint, so a key at its default
-is left out, and the spelling of the others must never change: that would orphan released files.
+The hash names the checkpoint, so counts made under other settings are never mixed in. A config must keep its
+hash from release to release, or its files would be orphaned. So a key at its default is left out, and the
+spelling of the others must never change.
 """
 
 import hashlib
