@@ -59,7 +59,9 @@ def _bytes(array: Any) -> Array:
 
 def _text_cells(array: Any) -> Cells:
     edges = _values(array, np.int32, more=1).astype(np.int64)
-    return Cells.of_spans(_bytes(array), edges[:-1], np.diff(edges))
+    lengths = np.diff(edges)
+    # Empty texts all start at 0, so that they have one fingerprint.
+    return Cells.of_spans(_bytes(array), edges[:-1] * (lengths > 0), lengths)
 
 
 def cast_iso(texts: Any) -> Any:
