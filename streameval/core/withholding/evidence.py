@@ -137,9 +137,9 @@ def of_lost_predictions(view: View, model: int, lost: FilledIn) -> Iterator[Evid
 
 
 def _within(view: View, model: int, lost: FilledIn, side: Side) -> Iterator[tuple[Withheld, list[Burst]]]:
-    for of_role, withheld, every in lost:
+    for of_side, withheld, every in lost:
         span = view.span(model)
-        if of_role is side and (
+        if of_side is side and (
             bursts := [one for one in every if one.model in (model, NO_MODEL) and one.share_within(*span)]
         ):
             yield withheld, bursts
