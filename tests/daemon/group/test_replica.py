@@ -13,6 +13,7 @@ from streameval.daemon.group.replica import Replica
 from streameval.daemon.group.topic_store import TopicStore
 from streameval.daemon.worker import Worker
 from streameval.log import Notices
+from streameval.sources.kafka.reader import KafkaReader
 from tests.support.broker import Broker
 from tests.support.daemon import Daemon
 from tests.support.events import pair
@@ -24,7 +25,11 @@ from tests.support.serializers import avro_record, avro_writer
 @contextmanager
 def running(settings, make_worker=Worker):
     config, stop = Config.model_validate(settings), threading.Event()
-    replica = Replica(config.kafka, config.monitors[0], partial(make_worker, config, config.monitors[0]))
+    replica = Replica(
+        config.kafka,
+        config.monitors[0],
+        partial(make_worker, partial(KafkaReader, config.kafka), config, config.monitors[0]),
+    )
     thread = threading.Thread(target=replica.run, args=[stop])
     thread.start()
     try:
