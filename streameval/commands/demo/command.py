@@ -14,7 +14,7 @@ from streameval.log import log
 
 
 def demo(listen: options.Listen = None, brokers: options.Brokers = None) -> None:
-    """DropStatus a simulated fraud model, on an embedded broker unless --brokers names a real one."""
+    """Watch a simulated fraud model, on an embedded broker unless --brokers names a real one."""
     # Only the demo needs librdkafka.
     from streameval.commands.demo import fraud, screen, traffic
     from streameval.sources.kafka.embedded import EmbeddedBroker
