@@ -6,10 +6,10 @@ import time
 
 import pytest
 import yaml
-from pydantic import Field
 
 from streameval.commands.init.draft import Noted, render
 from streameval.commands.init.guessing_classes import guess_classes
+from streameval.commands.sampling.survey import SampledField
 from tests.support.broker import Record
 from tests.support.daemon import COMMAND, Daemon, run_command
 from tests.support.registry import MockRegistry
@@ -118,8 +118,8 @@ def test_it_says_what_it_lacks(real_broker, events, advice):
     assert (result.returncode, result.stdout) == (2, "") and advice in result.stderr
 
 
-def field(values: list) -> Field:
-    one = Field("")
+def field(values: list) -> SampledField:
+    one = SampledField("")
     one.values = dict(enumerate(values))
     return one
 
