@@ -8,6 +8,7 @@ import numpy as np
 from river.drift import ADWIN
 
 from benchmarks.harness.report import against_goal, print_table
+from tests.support.flag_stream import REGIONS, false_alarms, flags_until_seen
 from tests.support.recall_stream import RecallStream, alarms
 
 DAY_S = 86_400
@@ -21,6 +22,7 @@ BEFORE_S, AFTER_S = 20_000, 2_000
 SWING = 0.015
 # Recall, positives a second, daily swing.
 MONTHS = [(HEALTHY, 10, SWING), *product((HEALTHY, 0.5, 0.99), (0.01, 1, 30, 1000), [0])]
+SHIFTS, SHIFT_GOAL = 21, 200
 ADWIN_MOST_PER_SECOND = 10  # it takes one call a positive
 
 
@@ -74,13 +76,37 @@ def month_row(recall: float, per_second: float, swing: float, rng: np.random.Gen
     }
 
 
+def shift_row(factor: float, place: str, rng: np.random.Generator) -> dict[str, str]:
+    flags = np.median([flags_until_seen(rng, factor, place) for _ in range(SHIFTS)])
+    return {
+        "flag rate times": f"{factor:g}",
+        "in": "the version" if place == "all" else f"1 slice value of {REGIONS}",
+        "streameval": against_goal(f"{flags:.0f}", str(SHIFT_GOAL), flags <= SHIFT_GOAL),
+    }
+
+
+def swing_row(flags_a_day: int, rng: np.random.Generator) -> dict[str, str]:
+    raised = false_alarms(rng, 30, flags_a_day)
+    return {"flags a day": f"{flags_a_day:,}", "streameval": against_goal(str(raised), "1", raised <= 1)}
+
+
 def run(seed: int) -> None:
     rng = np.random.default_rng(seed)
     with ProcessPoolExecutor() as pool:
         falls = [pool.submit(fall_row, recall, *rng.spawn(1)) for recall in FALL_GOALS]
         months = [pool.submit(month_row, *month, *rng.spawn(1)) for month in MONTHS]
+        shifts = [pool.submit(shift_row, *one, *rng.spawn(1)) for one in product((4, 0.25), ("all", "r0"))]
+        swings = [pool.submit(swing_row, flags, *rng.spawn(1)) for flags in (100, 1000, 100_000)]
         print_table(
             f"Positives until a fall from {HEALTHY:.2f} is flagged, at one a second: median of {FALLS} falls",
             [row.result() for row in falls],
         )
         print_table("False alarms in 30 days, judged every second", [row.result() for row in months])
+        print_table(
+            f"Flags' worth of traffic until a shift is flagged: median of {SHIFTS}",
+            [row.result() for row in shifts],
+        )
+        print_table(
+            f"False shifts in 30 days of a ±30% daily swing, with {REGIONS} slice values",
+            [row.result() for row in swings],
+        )

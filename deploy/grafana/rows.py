@@ -40,9 +40,9 @@ def _figure_over_time(name: str):
     if name == "f1":
         return graph("F1", "F1 has no interval.", queries, RATIO)
     queries |= {of_sole_replica(f"{name}_{end}"): f"{BY_MODEL} {end}" for end in ("lower", "upper")}
-    if name == "recall":
-        minimum = series("alert_min_recall", f'{MONITOR}, window="$window"')
-        queries[f"max by (namespace) ({minimum})"] = "min_recall"
+    if name != "accuracy":
+        minimum = series(f"alert_min_{name}", f'{MONITOR}, window="$window"')
+        queries[f"max by (namespace) ({minimum})"] = f"min_{name}"
     about = "Dashed: the 95% interval. Macro averages and sums of replicas have none."
     return graph_with_bounds(_title(name), about, queries)
 
@@ -87,6 +87,24 @@ def _unjudged():
 
 def drops():
     return [[*_drop("recall"), *_drop("precision")], [_unjudged()]]
+
+
+def predictions():
+    early = "Of the predictions made in the window, labelled or not."
+    shares = {of_each_replica("predicted_share"): f"{BY_INSTANCE} {BY_CLASS}"}
+    shift = "The population stability index against earlier scores. Over 0.25 is usually taken as large."
+    shifted = {
+        series("predictions_shifted", MODEL): f"{BY_INSTANCE} {BY_CLASS}",
+        series("slice_predictions_shifted", MODEL): BY_SLICE + " class {{class}}",
+    }
+    return [
+        [
+            graph("Predictions", early, {of_each_replica("window_predictions"): BY_REPLICA}),
+            graph("Predicted share", early, shares, RATIO).max(None),
+            graph("Score shift", shift, {of_each_replica("score_shift"): BY_REPLICA}),
+            graph("Shifted shares", "1 while a predicted share is far from its history.", shifted),
+        ]
+    ]
 
 
 def counts():
@@ -231,6 +249,7 @@ def health():
 ROWS = {
     "Quality": quality,
     "Drops": drops,
+    "Predictions, before their labels": predictions,
     "Thresholds": thresholds,
     "Scores": scores,
     "Slices": slices,

@@ -122,6 +122,118 @@ tests:
               description: Recall for model m is at most 0.750 in the window 1h; the minimum is 0.8.
               runbook: docs/alerts.md#streamevalrecallunderminimum
 
+  - name: an ignored version may have any recall
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x9
+      - series: streameval_alert_min_recall{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x9
+      - series: streameval_recall_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.75x9
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x9
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x9
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x9
+      - series: streameval_alert_ignored{instance="a", monitor="fraud", model="m"}
+        values: 1x20
+    alert_rule_test:
+      - {alertname: StreamevalRecallUnderMinimum, eval_time: 5m, exp_alerts: []}
+
+  - name: precision is surely under the minimum
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x9
+      - series: streameval_alert_min_precision{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x9
+      - series: streameval_precision_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.75x9
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x9
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x9
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x9
+    alert_rule_test:
+      - {alertname: StreamevalPrecisionUnderMinimum, eval_time: 1m, exp_alerts: []}
+      - alertname: StreamevalPrecisionUnderMinimum
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, window: 1h, model: m}
+            exp_annotations:
+              summary: The precision of fraud is under its minimum
+              description: Precision for model m is at most 0.750 in the window 1h; the minimum is 0.8.
+              runbook: docs/alerts.md#streamevalprecisionunderminimum
+
+  - name: an ignored version may have any precision
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x9
+      - series: streameval_alert_min_precision{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x9
+      - series: streameval_precision_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.75x9
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x9
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x9
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x9
+      - series: streameval_alert_ignored{instance="a", monitor="fraud", model="m"}
+        values: 1x20
+    alert_rule_test:
+      - {alertname: StreamevalPrecisionUnderMinimum, eval_time: 5m, exp_alerts: []}
+
+  - name: a shift in a version and in a slice is one ticket, however many copies see it
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x20
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x20
+      - series: streameval_predictions_shifted{instance="a", monitor="fraud", version="2", class="1"}
+        values: 1x20
+      - series: streameval_predictions_shifted{instance="b", monitor="fraud", version="2", class="1"}
+        values: 1x20
+      - series: streameval_predictions_shifted{instance="a", monitor="fraud", version="1", class="1"}
+        values: 0x20
+      - series: streameval_slice_predictions_shifted{instance="a", monitor="fraud", version="2", slice="region", value="eu", class="1"}
+        values: 1x20
+    alert_rule_test:
+      - {alertname: StreamevalPredictionsShifted, eval_time: 10m, exp_alerts: []}
+      - alertname: StreamevalPredictionsShifted
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, version: "2"}
+            exp_annotations:
+              summary: The predictions of fraud have shifted
+              description: 2 predicted share(s) in version 2 are far from their history.
+              runbook: docs/alerts.md#streamevalpredictionsshifted
+
+  - name: an ignored version may shift
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x20
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x20
+      - series: streameval_predictions_shifted{instance="a", monitor="fraud", version="2", class="1"}
+        values: 1x20
+      - series: streameval_predictions_shifted{instance="b", monitor="fraud", version="2", class="1"}
+        values: 1x20
+      - series: streameval_predictions_shifted{instance="a", monitor="fraud", version="1", class="1"}
+        values: 0x20
+      - series: streameval_slice_predictions_shifted{instance="a", monitor="fraud", version="2", slice="region", value="eu", class="1"}
+        values: 1x20
+      - series: streameval_alert_ignored{instance="a", monitor="fraud", version="2"}
+        values: 1x20
+    alert_rule_test:
+      - {alertname: StreamevalPredictionsShifted, eval_time: 20m, exp_alerts: []}
+
   - name: multiclass is judged by class
     interval: 1m
     input_series:

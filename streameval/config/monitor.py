@@ -1,5 +1,6 @@
 """What one monitor reads and how it counts."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -80,14 +81,25 @@ class Labels(Section):
 
 
 class Alerts(Section):
-    """Settings for the shipped alert rules, which read them from /metrics."""
+    """Settings for alerts. The shipped rules read them from /metrics, so they need no editing."""
 
     min_recall: float | None = Field(None, gt=0, le=1)
     """Alert when recall is surely under this."""
+    min_precision: float | None = Field(None, gt=0, le=1)
+    """Alert when precision is surely under this."""
     max_silence: Duration | None = None
     """Alert when no label has come for this long."""
     window: WindowName | None = None
-    """The one of `windows` that `min_recall` is judged on. Unset: the longest."""
+    """The one of `windows` that `min_recall` and `min_precision` are judged on. Unset: the longest."""
+    ignore_versions: OneOrMore[Spelling] = Field([])
+    """Versions that raise no alert, such as a shadow. Their figures still show."""
+    baseline_from: datetime | dict[str, datetime] | None = None
+    """Drops and shifts leave out what came before this time. It may be a map from models to times."""
+
+    def baseline_ms(self, model: str) -> int:
+        """A time without a zone is in UTC."""
+        time = self.baseline_from.get(model) if isinstance(self.baseline_from, dict) else self.baseline_from
+        return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp() * 1000) if time else 0
 
 
 class Limits(Section):

@@ -23,7 +23,7 @@ class Accumulator:
         """
         Predictions as they are read, labelled or not. Those with the class OTHER were rejected.
 
-        A join leaves out a repeat of an id, unless the repeat replaces the prediction that it had.
+        A join leaves out the repeats of an id.
         """
 
     def add_pairs(self, pairs: Columns, now_ms: int) -> None:
@@ -41,6 +41,9 @@ class Accumulator:
     def held(self) -> Iterable[Tally]:
         """The sums whose classes and slice values must keep their codes."""
         return ()
+
+    def keep_only(self, classes: list[int], slice_values: list[int]) -> None:
+        """All other codes have been released. Sums that have them and were not `held` must go."""
 
     def save(self, archive: Archive) -> Json:
         raise NotImplementedError

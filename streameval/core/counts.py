@@ -55,7 +55,7 @@ class Counts(Accumulator):
         return max(DAY_MS, self.timed.windows.reach_ms)
 
     def add_predictions(self, predictions: Columns, now_ms: int) -> None:
-        for one in self._accumulators:
+        for one in self._accumulators if predictions.size else ():
             one.add_predictions(predictions, now_ms)
 
     def add_pairs(self, pairs: Columns, now_ms: int) -> None:
@@ -80,6 +80,10 @@ class Counts(Accumulator):
 
     def held(self) -> Iterable[Tally]:
         return [tally for one in self._accumulators for tally in one.held()]
+
+    def keep_only(self, classes: list[int], slice_values: list[int]) -> None:
+        for one in self._accumulators:
+            one.keep_only(classes, slice_values)
 
     def save(self, archive: Archive) -> Json:
         return {"now_ms": self.now_ms} | {one.name: one.save(archive) for one in self._accumulators}
@@ -112,5 +116,8 @@ class Counts(Accumulator):
         """Of classes, and of slice values."""
         held = np.concatenate([tally.keys for tally in self.held()])
         cells = held[keys.kind_of(held) == Kind.CONFUSION]
-        classes = np.union1d(keys.first_of(cells), keys.second_of(cells))
+        predicted = held[keys.kind_of(held) == Kind.PREDICTED]
+        classes = np.unique(
+            np.concatenate([keys.first_of(cells), keys.second_of(cells), keys.first_of(predicted)])
+        )
         return set(classes.tolist()), set(np.unique(keys.slice_of(held)).tolist())

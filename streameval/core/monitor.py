@@ -23,7 +23,7 @@ from streameval.core.losses.bursts import Burst
 from streameval.core.losses.record import Losses
 from streameval.core.pairing import Pairing
 from streameval.core.saving import Archive, Json
-from streameval.core.snapshot import Snapshot
+from streameval.core.snapshot import PredictedWindow, Snapshot
 from streameval.core.sums.tallier import Tallier
 from streameval.core.sums.tally import Tally
 from streameval.core.tasks import task_of
@@ -32,7 +32,7 @@ from streameval.core.withholding.judge import Withholding, unjudged
 from streameval.core.withholding.views import View, views
 from streameval.decode.batch import Fault, RawBatch, Side
 from streameval.decode.reasons import Reason
-from streameval.kernels.arrays import NEVER
+from streameval.kernels.arrays import FOREVER, NEVER
 from streameval.normalise.codes import NO_MODEL, OTHER
 from streameval.normalise.columns import Columns
 from streameval.normalise.intake import Intake
@@ -54,7 +54,9 @@ class Monitor:
         self.normaliser = Normaliser(config, task.classes, task.columns, shard_id)
         self._pairing = Pairing(config, self.normaliser, task.usual_class, wait_ms) if config.labels else None
         losses = self._pairing.losses if self._pairing else Losses(None, task.usual_class)
-        self.counts = Counts(config.window_specs, Tallier(bool(config.fields.weight), task.add_sums), losses)
+        self.counts = Counts(
+            config.window_specs, Tallier(bool(config.fields.weight), task.add_sums, task.score_bands), losses
+        )
         self._listener: Accumulator = self.counts
         self._withholding = Withholding()
         self.events = 0
@@ -107,6 +109,8 @@ class Monitor:
             self.counts.coverage.note_read(events.pairs)
             self._listener.add_predictions(events.pairs, now_ms)
             made.append(events.pairs)
+        if events.unlabelled is not None:
+            self._listener.add_predictions(events.unlabelled, now_ms)
         # Before the pairs, which a loss in the same batch may have to keep from drop detection.
         for intake, meant in events.intakes.values():
             self._listener.add_intake(intake.where(meant), now_ms)
@@ -214,7 +218,8 @@ class Monitor:
         in_use = set(self.counts.lifetimes.models()), *self.counts.codes_in_use()
         if self._pairing:
             self._pairing.add_codes_in_use(*in_use)
-        self.normaliser.keep_only(*in_use)
+        if self.normaliser.keep_only(*in_use):
+            self.counts.keep_only([*self.normaliser.classes.names()], [*self.normaliser.slices.names()])
 
     def snapshot(
         self, now_ms: int, refilling: bool = False, whole: dict[str, Tally] | None = None
@@ -229,6 +234,11 @@ class Monitor:
             models = {code: models[code] for code in counts.lifetimes.models()}
         judged = views(counts, windows) | {name: View(counts, one) for name, one in (whole or {}).items()}
         withheld = self._withholding.judge(counts, judged, models, refilling, self.task.evidence)
+        predicted = {
+            spec.name: PredictedWindow(spec.length_ms, until_ms)
+            for spec in counts.specs
+            if spec.length_ms and (until_ms := timed.predicted_before(spec.length_ms)) is not None
+        }
         # Predictions that were waiting when a slice was added pair without it.
         wait_ms = self.config.labels.wait_ms if self.config.labels else 0
         return Snapshot(
@@ -244,10 +254,15 @@ class Monitor:
             slice_coverage={one.name: counts.covered_shares(one.since_ms + wait_ms) for one in slices.slices},
             history=timed.history.buckets,
             spans_ms=counts.lifetimes.spans(),
+            traffic={code: tuple(counts.lifetimes.events[code].tolist()) for code in models},
             departed=timed.history.departed,
             withheld=withheld,
             unjudged=unjudged(counts, models, withheld),
             lost_labels=[burst for _, burst in timed.history_filter.lost_labels(large=False)],
+            predicted_history=timed.predicted.buckets,
+            predicted_windows=predicted | dict.fromkeys(whole or (), PredictedWindow(FOREVER, NEVER)),
+            unread_ms=max(0, now_ms - timed.backlog.unread_since_ms),
+            baselines_ms={name: self.config.alerts.baseline_ms(name) for name, _ in models.values()},
             refilling=refilling,
         )
 

@@ -51,7 +51,7 @@ class Pairing:
         if side is Side.LABEL:
             self.losses.add_late_labels(events["time"], self.joiner.too_late(events, outcomes))
         else:
-            predicted(events.where(outcomes > 0))
+            predicted(events.where((outcomes > 0) & (outcomes != arrivals.REPLACEMENT)))
         causes = {
             arrivals.OVER_LIMIT: f"past the limit of {self.joiner.spec.limit:,} remembered ids. Shorten "
             "`labels.wait`, lower `labels.sample`, or raise `limits.ids`",

@@ -8,10 +8,11 @@ from typing import TypeVar
 import numpy as np
 
 from streameval.config.limits import MAX_CLASSES, MAX_MODELS
+from streameval.core.lifetimes import NO_SPAN
 from streameval.core.losses.causes import Cause, Withheld
 from streameval.core.snapshot import Snapshot
 from streameval.core.sums import keys
-from streameval.core.sums.kinds import BY_CLASS, BY_THRESHOLD
+from streameval.core.sums.kinds import BY_THRESHOLD, FIRST_IS_CLASS, SECOND_IS_CLASS
 from streameval.core.sums.tally import KEY, Tally
 from streameval.core.withholding.judge import one_of_each_cause
 from streameval.kernels.arrays import FOREVER, NEVER, Array
@@ -61,8 +62,8 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
         kind, first, second = keys.kind_of(old), keys.first_of(old), keys.second_of(old)
         first = np.where(keys.of_kinds(old, *BY_THRESHOLD), threshold_codes[shard, first], first)
         if not fixed_classes:
-            named = keys.of_kinds(old, *BY_CLASS)
-            first, second = (np.where(named, class_codes[shard, code], code) for code in (first, second))
+            first = np.where(keys.of_kinds(old, *FIRST_IS_CLASS), class_codes[shard, first], first)
+            second = np.where(keys.of_kinds(old, *SECOND_IS_CLASS), class_codes[shard, second], second)
         table[:, KEY] = (
             model_codes[shard, keys.model_of(old)] << keys.MODEL_SHIFT
             | kind << keys.KIND_SHIFT
@@ -84,6 +85,11 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
         for model, (first_ms, last_ms) in one.spans_ms.items():
             earliest, latest = spans_ms.get(codes.item(model), (FOREVER, NEVER))
             spans_ms[codes.item(model)] = min(earliest, first_ms), max(latest, last_ms)
+    traffic: dict[int, tuple[int, int, int]] = {}
+    for codes, one in zip(model_codes, snapshots, strict=True):
+        for model, (first_ms, last_ms, events) in one.traffic.items():
+            earliest, latest, others = traffic.get(codes.item(model), NO_SPAN)
+            traffic[codes.item(model)] = min(earliest, first_ms), max(latest, last_ms), others + events
     models = {code: name for code, name in models.items() if code < MAX_MODELS}
 
     def meant(shard: int, model: int) -> Iterable[int]:
@@ -112,7 +118,16 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
             for name in snapshots[0].slice_coverage
         },
         history=dict(sorted(summed(one.history for one in snapshots).items())),
+        predicted_history=dict(sorted(summed(one.predicted_history for one in snapshots).items())),
+        predicted_windows={
+            name: window
+            for name, window in snapshots[0].predicted_windows.items()
+            if all(name in one.predicted_windows for one in snapshots)
+        },
+        baselines_ms={name: time_ms for one in snapshots for name, time_ms in one.baselines_ms.items()},
+        unread_ms=max(one.unread_ms for one in snapshots),
         spans_ms=spans_ms,
+        traffic=traffic,
         departed=summed({0: one.departed} for one in snapshots)[0],
         withheld={place: one_of_each_cause(found) for place, found in withheld.items()},
         unjudged={model: sorted(why) for model, why in unjudged.items()},

@@ -8,6 +8,7 @@ import numpy as np
 from streameval.core.figures.confusion import Confusion, Figures, Outcomes, ratio
 from streameval.core.figures.curves import Curve
 from streameval.core.losses.causes import RATIOS, SCORES
+from streameval.core.predicted import EarlierScores, Predicted
 from streameval.core.snapshot import Snapshot
 from streameval.core.sums.kinds import Kind
 from streameval.core.sums.lookup import Sums
@@ -40,7 +41,9 @@ class Result:
     Classes, cells and slices can be a million figures, so they are worked out when first asked for.
     """
 
-    def __init__(self, snapshot: Snapshot, sums: Sums, code: int, window: str) -> None:
+    def __init__(
+        self, snapshot: Snapshot, sums: Sums, code: int, window: str, earlier: EarlierScores
+    ) -> None:
         self._snapshot, self._sums, self._code = snapshot, sums, code
         self.model, self.version = snapshot.models.get(code, ("", ""))
         self.window = window
@@ -52,10 +55,14 @@ class Result:
         task = self._task = snapshot.task
         confusion = self._confusion = task.confusion(sums.margins(code), squares)
         ratios = task.headline(confusion) | confusion.accuracy_interval() | confusion.agreement()
+        self.predicted = Predicted(snapshot, sums, code, window)
         self.figures: Figures = {
             "window_pairs": self._pairs(self._confusion),
+            "window_predictions": self.predicted.count,
             "window_coverage": snapshot.coverage.get(window),
         } | self._unless_withheld(ratios | task.further_figures(confusion))
+        if not self.scores_withheld and (shift := self.predicted.score_shift(earlier)) is not None:
+            self.figures["score_shift"] = shift
         self.thresholds: dict[float, Outcomes] = {}
         self.curve: Curve | None = None
         if self.withheld or self.scores_withheld:
@@ -131,9 +138,10 @@ def results(snapshot: Snapshot) -> Iterator[Result]:
     # Before any model is known, one without a name shows that the windows are empty.
     codes = sorted(snapshot.models, key=snapshot.models.__getitem__) or [NO_MODEL]
     windows = {window: Sums(tally) for window, tally in snapshot.windows.items()}
+    earlier = EarlierScores(snapshot)
     for code in codes:
         for window, sums in windows.items():
-            yield Result(snapshot, sums, code, window)
+            yield Result(snapshot, sums, code, window, earlier)
 
 
 def _reported(confusion: Confusion, snapshot: Snapshot) -> list[int]:

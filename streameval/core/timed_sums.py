@@ -1,8 +1,8 @@
 """
-Keeps the sums that go by time: the time windows, the history of intake, and drop detection's history.
+Keeps the sums that go by time: the time windows, and the histories of pairs, predictions and intake.
 
-They are one accumulator so that each pair is summed once. Its time is floored to the nearest edge that any
-of the three has, and the sums wait in a table until someone looks or the table is full.
+They are one accumulator so that each event is summed once. Its time is floored to the nearest edge that any
+of them has, and the sums wait in a table until someone looks or the table is full.
 """
 
 from collections.abc import Iterable
@@ -41,6 +41,8 @@ class TimedSums(Accumulator):
         self.history = History(max([DAY_MS, *lengths_ms]))
         # No shorter than the other history, so that its edges serve both.
         self.intake = History(max(INTAKE_MS, self.history.length_ms), (Kind.INTAKE,))
+        self.predicted = History(self.intake.length_ms, (Kind.PREDICTED,), sliced=True)
+        self._predicted_since_ms = NEVER  # a checkpoint of format 1 has no earlier ones
         # A pair reaches `history` through these two.
         self.history_filter = HistoryFilter(losses, self.intake, tallier.weighted)
         self.backlog = Backlog(self.history.length_ms)
@@ -52,6 +54,11 @@ class TimedSums(Accumulator):
         """Without a join the accepted events are the pairs. Only count windows need their history."""
         if not self._joined:
             self.intake.kinds = Kind.INTAKE, Kind.PAIRS if self._tallier.weighted else Kind.CONFUSION
+
+    def add_predictions(self, predictions: Columns, now_ms: int) -> None:
+        self._set_clock(now_ms)
+        times = _floored(predictions["time"], self._edges(fine=True))
+        self._tallier.add_predictions(self._pending, times, predictions)
 
     def add_pairs(self, pairs: Columns, now_ms: int) -> None:
         self._set_clock(now_ms)
@@ -86,6 +93,7 @@ class TimedSums(Accumulator):
         arrivals = list(self._pending.drain())
         self.windows.update(arrivals, self.now_ms)
         self.intake.update(arrivals, self.now_ms)
+        self.predicted.update(arrivals, self.now_ms)
         unbiased = self.history_filter.passed(arrivals, self.intake.edges(self.now_ms))
         self.history.update(self.backlog.release(unbiased, self.now_ms), self.now_ms)
 
@@ -94,7 +102,7 @@ class TimedSums(Accumulator):
         self._flush()
 
     def forget(self, models: list[int]) -> None:
-        for history in (self.history, self.backlog.held):
+        for history in (self.history, self.predicted, self.backlog.held):
             history.forget(models)
         # Their events stay part of the traffic that unreadable ones are a share of.
         buckets = self.intake.buckets.items()
@@ -106,6 +114,21 @@ class TimedSums(Accumulator):
         totals = [window.total for window in self.windows.by_length.values()]
         return [*totals, *self.history.buckets.values(), *self.backlog.held.buckets.values()]
 
+    def keep_only(self, classes: list[int], slice_values: list[int]) -> None:
+        def kept(tally: Tally) -> Tally:
+            named = np.isin(keys.slice_of(tally.keys), [0, *slice_values])
+            return tally.where(named & np.isin(keys.first_of(tally.keys), classes))
+
+        self.predicted.buckets = {start: kept(tally) for start, tally in self.predicted.buckets.items()}
+
+    def predicted_before(self, length_ms: int) -> int | None:
+        """The last edge of the history before that window. None if the window lacks some predictions."""
+        start_ms = self.windows.by_length[length_ms].oldest_start(self.now_ms)
+        edges = self.predicted.edges(self.now_ms)
+        return (
+            int(edges[edges <= start_ms].max(initial=NEVER)) if start_ms >= self._predicted_since_ms else None
+        )
+
     def save(self, archive: Archive) -> Json:
         self._flush()
         return {
@@ -114,6 +137,7 @@ class TimedSums(Accumulator):
             "history": self.history.save(archive),
             "intake": self.intake.save(archive),
             "backlog": self.backlog.save(archive),
+            "predicted": self.predicted.save(archive) | {"since_ms": self._predicted_since_ms},
         }
 
     def restore(self, saved: Json, archive: Archive) -> None:
@@ -122,6 +146,8 @@ class TimedSums(Accumulator):
         self.history.restore(saved["history"], archive)
         self.intake.restore(saved["intake"], archive)
         self.backlog.restore(saved["backlog"], archive)
+        self.predicted.restore(saved["predicted"], archive)
+        self._predicted_since_ms = saved["predicted"]["since_ms"]
 
 
 def _floored(times: Array, edges: Array) -> Array:

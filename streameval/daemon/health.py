@@ -21,6 +21,9 @@ def alert_settings(config: MonitorConfig) -> Health:
     alerts = config.alerts
     return {
         "alert_min_recall": {(config.alert_window,): alerts.min_recall} if alerts.min_recall else None,
+        "alert_min_precision": {(config.alert_window,): alerts.min_precision}
+        if alerts.min_precision
+        else None,
         "alert_max_silence_seconds": _seconds(parse_duration_ms(alerts.max_silence or "0s")),
     }
 

@@ -35,6 +35,7 @@ class Normalised:
     pairs: Columns | None = None
     predictions: Columns | None = None  # these two have the column `row`: their place in the batch
     labels: Columns | None = None
+    unlabelled: Columns | None = None  # without a join, the predictions of events that have no label
     faults: list[Fault] = field(default_factory=list)
     # With a row for each of the batch's, and which of those were meant for that side.
     intakes: dict[Side, tuple[Intake, Array]] = field(default_factory=dict)
@@ -67,16 +68,17 @@ class Normaliser:
         """The fields to read from one topic."""
         return list(dict.fromkeys(chain(*side_paths(self._config, source).values())))
 
-    def keep_only(self, models: set[int], classes: set[int], slice_values: set[int]) -> None:
-        """Release every name whose code is not among these."""
+    def keep_only(self, models: set[int], classes: set[int], slice_values: set[int]) -> bool:
+        """Release every name whose code is not among these. Returns whether there was any."""
         places = {code - 1 for code in slice_values}
-        if (
+        if released := (
             self.models.keep_only(models)
             | self.classes.keep_only(classes)
             | self.slices.values.keep_only(places)
         ):
             self._reader.forget_codes()
             self.classes.memo.clear()
+        return released
 
     def save(self) -> dict[str, Any]:
         placement = self._placement and self._placement.misses.tolist()
@@ -110,6 +112,7 @@ class Normaliser:
             [batch.cells[self._fields.label], batch.cells[self._fields.prediction]], row_filter.good
         )
         pairs["actual"] = self._actual(batch, row_filter)
+        no_label = row_filter.reasons == Reason.MISSING_LABEL.code
         pairs.update(self._reader.columns(batch, row_filter))
         counted = row_filter.good.copy()
         self._reject_classes(pairs["actual"], batch, self._fields.label, row_filter)
@@ -119,13 +122,22 @@ class Normaliser:
         if row_filter.faults:  # whatever its time, an event without a label would have made no pair
             untimed = np.isin(row_filter.reasons, (Reason.BAD_TIMESTAMP.code, Reason.FUTURE_TIMESTAMP.code))
             row_filter.reasons[untimed & ~batch.cells[self._fields.label].present] = Reason.MISSING_LABEL.code
-        # Where events hold both sides, most may never get a label. Those keep no model in use.
         intakes = self._intakes(
             Side.PREDICTION, batch, pairs, counted, row_filter, unnamed=Reason.MISSING_LABEL
         )
-        return Normalised(
-            pairs=pairs.where(counted), faults=row_filter.faults, intakes=intakes, strays=strays
-        )
+        events = Normalised(pairs.where(counted), faults=row_filter.faults, intakes=intakes, strays=strays)
+        if no_label.any():  # where events hold both sides, most may never get one
+            events.unlabelled = self._unlabelled(batch, pairs["time"], no_label, intakes[Side.PREDICTION][0])
+        return events
+
+    def _unlabelled(self, batch: RawBatch, times: Array, rows: Array, intake: Intake) -> Columns:
+        """They have been rejected already, so any further fault only leaves them out."""
+        row_filter = RowFilter(batch)
+        row_filter.keep(rows)
+        predictions = Columns(self._reader.columns(batch, row_filter), time=times)
+        sound = row_filter.good & (predictions["predicted"] >= 0)
+        intake.models[sound] = predictions["model"][sound]
+        return predictions.where(sound)
 
     def _predictions(self, batch: RawBatch, row_filter: RowFilter, now_ms: int) -> Normalised:
         events = self._selector.place_in_time(batch, row_filter, now_ms)

@@ -30,6 +30,7 @@ METRICS = {
         recall="Recall of the positive class, or the macro average for multiclass.",
         f1="F1 of the positive class, or the macro average for multiclass.",
         window_pairs="Pairs in the window.",
+        window_predictions="Predictions made in a time window, labelled or not.",
         window_withheld="1 while the window's ratios are withheld, so that none is made from its counts.",
         window_coverage="Share of a time window's length for which no history is missing; 1 when it is full.",
         balanced_accuracy="Mean recall of the classes that occur as labels.",
@@ -44,6 +45,7 @@ METRICS = {
     **interval_metrics(QUALITY, "accuracy", "precision", "recall"),
     **metrics_with(
         CLASS,
+        predicted_share="Share of the predictions made in a time window that are of the class.",
         true_positives="Pairs labelled and predicted as the class.",
         false_positives="Pairs predicted as the class but labelled otherwise.",
         false_negatives="Pairs labelled as the class but predicted otherwise.",
@@ -57,10 +59,21 @@ METRICS = {
         (*MONITOR, "model", "version", "cause"),
         drops_unjudged="1 while the version's new pairs are kept from drop detection, and why.",
     ),
+    **_sliced((*SLICE, "class"), "predicted_share"),
+    **metrics_with(
+        (*MONITOR, "model", "version", "class"),
+        predictions_shifted="1 while the class's predicted share is far from its history.",
+    ),
+    **_sliced((*MONITOR, "model", "version", "slice", "value", "class"), "predictions_shifted"),
+    **metrics_with(
+        (*MONITOR, "model", "version"), alert_ignored="1 for each version in alerts.ignore_versions."
+    ),
     **_drops("recall"),
     **_drops("precision"),
     **metrics_with(
-        (*MONITOR, "window"), alert_min_recall="alerts.min_recall, on the window that it is judged on."
+        (*MONITOR, "window"),
+        alert_min_recall="alerts.min_recall, on the window that it is judged on.",
+        alert_min_precision="alerts.min_precision, likewise.",
     ),
     **metrics_with(
         MONITOR,

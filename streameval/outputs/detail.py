@@ -52,6 +52,7 @@ def detail(status: Status, model: int, window: str) -> Json:
         "classes": _worst(ranked_classes, result),
         "slices": _worst(slices, result),
         "drops": _drops(snapshot, model),
+        "predicted_share": result.predicted.shares(),
     }
 
 

@@ -11,6 +11,7 @@ from streameval import __version__
 from streameval.core.drops.detection import drop_statuses
 from streameval.core.figures.confusion import Figures, prefixed
 from streameval.core.results import Result, results, threshold_name
+from streameval.core.shifts import most_series, shifts
 from streameval.core.windows.time_window import MAX_MATRIX_CLASSES
 from streameval.outputs.catalogue import METRICS, PREFIX
 from streameval.outputs.status import Health, Histogram, Status
@@ -81,11 +82,22 @@ def _samples(status: Status) -> Iterator[SeriesValue]:
     for model, causes in status.snapshot.unjudged.items():
         names = status.snapshot.models.get(model, ("", ""))
         headline += [("drops_unjudged", (monitor, *names, cause), 1) for cause in causes]
+    ignored = status.config.alerts.ignore_versions
+    headline += [
+        ("alert_ignored", (monitor, *names), 1)
+        for names in status.snapshot.models.values()
+        if names[1] in ignored
+    ]
     yield from headline
     quiet = [one for one in drops if _is_quiet(one, status)]
     room, withheld = status.config.limits.series - len(headline), 0
     # A tier goes whole or not at all, so that no sum over classes is silently short.
-    for size, samples in [(len(quiet), iter(quiet)), *(_tier(tier, scored, status) for tier in _TIERS)]:
+    shifted, steady, untested = _shifts(status)
+    withheld += untested
+    tiers = [(len(one), iter(one)) for one in (shifted, quiet)]
+    tiers += [*(_tier(tier, scored, status) for tier in _TIERS), (len(steady), iter(steady))]
+    tiers += [_tier(tier, scored, status) for tier in _TIERS_OF_PREDICTIONS]
+    for size, samples in tiers:
         built = list(samples) if size <= MOST_OVER_LEAST * room else None
         if built is not None and len(built) <= room:
             room -= len(built)
@@ -176,6 +188,33 @@ def _slice_counts(labels: tuple[str, ...], result: Result, status: Status) -> It
             yield from _defined((*labels, *place, name), prefixed("slice", counts))
 
 
+def _shares(labels: LabelValues, result: Result, status: Status) -> Iterable[SeriesValue]:
+    return [("predicted_share", (*labels, name), share) for name, share in result.predicted.shares().items()]
+
+
+def _slice_shares(labels: LabelValues, result: Result, status: Status) -> Iterator[SeriesValue]:
+    for place, shares in result.predicted.slice_shares().items():
+        yield from (
+            ("slice_predicted_share", (*labels, *place, name), share) for name, share in shares.items()
+        )
+
+
+def _shifts(status: Status) -> tuple[list[SeriesValue], list[SeriesValue], int]:
+    """The series that are 1; those that are 0, which slices go without; and how many went untested."""
+    snapshot, untested = status.snapshot, 0
+    found: dict[bool, list[SeriesValue]] = {True: [], False: []}
+    for name, sliced in (("predictions_shifted", False), ("slice_predictions_shifted", True)):
+        if (size := most_series(snapshot, sliced)) > MOST_OVER_LEAST * status.config.limits.series:
+            untested += size
+            continue
+        for one in shifts(snapshot, sliced):
+            if one.shifted or not sliced:
+                place = *snapshot.models[one.model], *snapshot.slices.get(one.slice_code, ())
+                labels = status.config.name, *place, snapshot.classes[one.class_code]
+                found[one.shifted].append((name, labels, int(one.shifted)))
+    return found[True], found[False], untested
+
+
 def _matrix_size(result: Result, status: Status) -> int:
     classes = result.class_count() if "confusion" in status.snapshot.task.metrics else 0
     return classes**2 if classes <= MAX_MATRIX_CLASSES else 0
@@ -187,4 +226,10 @@ _TIERS = (  # most important first
     _Tier(_thresholds, lambda result, _: 3 * len(result.thresholds)),
     _Tier(_confusion, _matrix_size),
     _Tier(_slice_counts, lambda result, _: 4 * sum(map(result.class_count, result.slice_codes))),
+)
+_TIERS_OF_PREDICTIONS = (
+    _Tier(_shares, lambda result, _: result.predicted.class_count()),
+    _Tier(
+        _slice_shares, lambda result, _: sum(map(result.predicted.class_count, result.predicted.slice_codes))
+    ),
 )

@@ -104,6 +104,7 @@ def _upgraded_counts(old: Json, archive: StoredArchive) -> Json:
             "windows": [time_window(window) for window in old["by_time"]],
             "history": history(old["history"]),
             "intake": history(lent(intake.buckets)),
+            "predicted": history([]) | {"since_ms": now_ms + 1},
             "backlog": {"held": history([]), "batches": [], "since_ms": FOREVER, "lag_ms": 0},
         },
         "count_windows": {"now_ms": now_ms, "windows": [_without_labels(one) for one in old["by_count"]]},

@@ -13,9 +13,10 @@ def test_ratios_are_withheld_above_five_percent_of_unknown_classes(window, stray
     driver = Driver(windows=[window]).feed(*[pair(1, 1)] * 95, *[stray] * 5)
     assert driver.result().figures["recall"] == 1
     figures = driver.feed(stray).result().figures
-    assert {name for name, value in figures.items() if value is not None} - {"window_coverage"} == {
-        "window_pairs"
-    }
+    assert {name for name, value in figures.items() if value is not None} - {
+        "window_coverage",
+        "window_predictions",
+    } == {"window_pairs"}
     assert driver.counts() == (95, 0, 0, 0)
 
 

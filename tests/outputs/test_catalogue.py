@@ -31,7 +31,9 @@ def test_every_quality_figure_is_exported_with_its_labels():
     exported = {}
     for task in ("binary", "multiclass"):
         events = [pair(label, guess, score=0.7, region="eu") for label, guess in ((1, 1), (0, 0), (1, 0))]
-        driver = Driver(task=task, slices={"region": "region"}).feed(*events)
+        driver = (
+            Driver(task=task, slices={"region": "region"}).feed(*events * 70).advance(7200).feed(*events * 70)
+        )
         for sample in driver.scrape().where(window="1h").samples:
             exported[sample.name.removeprefix(PREFIX)] = set(sample.labels)
         for sample in driver.scrape(refilling=True).where(window="1h").samples:

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.driver import Driver, pair
-from tests.support.metrics import Metrics
+from tests.support.metrics import Metrics, of_pairs
 
 GRID = [pair(label, prediction) for label in "abc" for prediction in "abc"]
 
@@ -40,7 +40,8 @@ def test_past_the_series_cap_detail_goes_before_any_headline(caplog):
     full = len(_quality_series(50_000)[0].samples)
     assert _quality_series(full)[1] == 0
     assert not caplog.text
-    for limit, classes in ((full - 1, 3), (full - 9, 3), (15, 0), (1, 0)):
+    usual = len(of_pairs(_quality_series(50_000)[0].samples)) + 1  # window_predictions is of the headline
+    for limit, classes in ((usual - 1, 3), (usual - 9, 3), (16, 0), (1, 0)):
         metrics, withheld = _quality_series(limit)
         assert (len(metrics.values("class_recall")), metrics.values("confusion")) == (classes, [])
         assert metrics.value("f1") == pytest.approx(1 / 3)

@@ -6,6 +6,7 @@ from dataclasses import astuple
 import pytest
 
 from tests.support.driver import Driver, Event, label, prediction
+from tests.support.metrics import of_pairs
 from tests.support.stores import MemoryStore
 
 LABELS = {"topic": "labels", "wait": "1h"}
@@ -24,7 +25,7 @@ def quality(driver):
     """Drops and coverage depend on the course of events, and not only on the pairs that stand."""
     return {
         (one.name, *sorted(one.labels.items())): one.value
-        for one in driver.scrape().samples
+        for one in of_pairs(driver.scrape().samples)
         if "window" in one.labels and not one.name.endswith("_coverage")
     }
 

@@ -11,6 +11,7 @@ from tests.support import released_topic
 from tests.support.daemon import Daemon
 from tests.support.driver import NOW_MS, Driver, label, prediction
 from tests.support.fleet import group_config, settle
+from tests.support.metrics import of_pairs
 from tests.support.released_files import SCENARIOS, figures
 
 RELEASES = sorted(Path(__file__).with_name("released").iterdir())
@@ -38,7 +39,7 @@ def fill(driver: Driver) -> Driver:
 def finish(driver: Driver) -> list:
     """Labels for the predictions that were waiting, and corrections to some pairs."""
     driver.feed(*(label(f"id-{number}", number % 2) for number in range(0, 60, 3)), label("id-1", 0))
-    return sorted((one for one in driver.scrape().samples if "monitor" in one.labels), key=str)
+    return sorted((one for one in of_pairs(driver.scrape().samples) if "monitor" in one.labels), key=str)
 
 
 def unpacked(path: Path) -> bytes:
@@ -77,6 +78,14 @@ def test_a_file_gives_the_figures_that_its_release_gave(release, name, saved_aga
     assert_figures(driver, expected["saved"])
     scenario.after_loading(driver)
     assert_figures(driver, expected["carried_on"])
+
+
+def test_format_1_gives_no_figure_of_predictions_until_the_window_holds_them_all(tmp_path):
+    resumed = resumed_from(Path(__file__).with_name("format_1.db.gz"), CONFIG, tmp_path)
+    for id, expected in (("early", None), ("late", 1)):
+        resumed.advance(1).feed(prediction(id, 1, version=0, weight=1))
+        assert resumed.scrape().value("window_predictions", version="0", window="1h") == expected
+        resumed.advance(3700)
 
 
 @each_release

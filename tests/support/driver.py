@@ -17,10 +17,12 @@ from streameval.core.monitor import Monitor
 from streameval.core.results import Result, results
 from streameval.daemon.diagnoses import Diagnoses
 from streameval.daemon.shard import Shard
-from streameval.decode.batch import Fault
+from streameval.decode.batch import Fault, Side
 from streameval.decode.decoder import decoders
+from streameval.decode.reasons import Reason
 from streameval.log import Notices
 from streameval.normalise.columns import Columns
+from streameval.normalise.intake import Intake
 from streameval.outputs.prometheus import registry
 from streameval.outputs.status import Status
 from streameval.sources.kafka.batches import Fetched, Unpacker
@@ -235,6 +237,14 @@ class Driver:
     def count(self, pairs: Columns) -> None:
         """For more pairs than are worth encoding."""
         self._monitor.counts.add_pairs(pairs, self.now_ms)
+
+    def predict(self, predictions: Columns, slice_codes: np.ndarray) -> None:
+        """For more predictions than are worth encoding. The codes are those of the only slice."""
+        (only,) = self._monitor.normaliser.slices.slices
+        self._monitor.counts.add_predictions(Columns(predictions | {only.column: slice_codes}), self.now_ms)
+        reasons = np.full(predictions.size, Reason.MISSING_LABEL.code, np.uint8)
+        intake = Intake(Side.PREDICTION, predictions["time"], predictions["model"], reasons)
+        self._monitor.counts.lifetimes.add_intake(intake, self.now_ms)
 
     def publish_to(self, listener: Accumulator) -> "Driver":
         self._monitor.publish_to(listener)

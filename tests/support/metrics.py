@@ -38,3 +38,9 @@ class Metrics:
         """TP, FP, FN and TN."""
         names = ("true_positives", "false_positives", "false_negatives", "true_negatives")
         return tuple(self.value(name, **labels) for name in names)
+
+
+def of_pairs(samples):
+    """Without the series that describe predictions, labelled or not."""
+    names = ("window_predictions", "predicted_share", "predictions_shifted", "score_shift")
+    return [one for one in samples if not one.name.endswith(names)]

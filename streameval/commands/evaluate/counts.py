@@ -33,7 +33,14 @@ class FileCounts(Accumulator):
         self._whole = SumTable()
 
     def add_predictions(self, predictions: Columns, now_ms: int) -> None:
-        self._counts.add_predictions(predictions, now_ms)
+        if not predictions.size:
+            return
+        self._counts.tallier.add_predictions(self._whole, np.zeros(predictions.size, np.int64), predictions)
+        if self.timeline:
+            self.now_ms = int(
+                predictions["time"].max(initial=self.now_ms, where=predictions["time"] < ENDLESS_MS)
+            )
+            self._counts.add_predictions(predictions.where(predictions["time"] < ENDLESS_MS), self.now_ms)
 
     def add_pairs(self, pairs: Columns, now_ms: int) -> None:
         if not pairs.size:

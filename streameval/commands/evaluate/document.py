@@ -41,7 +41,11 @@ def _result(result: Result, task: Task) -> Json:
         threshold_name(threshold): prefixed("threshold", outcomes.ratios())
         for threshold, outcomes in result.thresholds.items()
     }
-    detail = {"confusion": confusion, "thresholds": thresholds, "slices": slices}
+    slice_shares: Json = defaultdict(dict)
+    for (name, value), shares in result.predicted.slice_shares().items():
+        slice_shares[name][value] = shares
+    detail: Json = {"confusion": confusion, "thresholds": thresholds, "slices": slices}
+    detail |= {"predicted_share": result.predicted.shares(), "slice_predicted_share": slice_shares}
     withheld: Json = {
         "withheld": result.withheld or result.scores_withheld,
         "figure_withheld": [one._asdict() for one in result.causes],
@@ -59,7 +63,9 @@ def _classes(result: Result | SliceResult, prefix: str = "") -> Json:
 def _plain(figures: Figures, prefix: str = "") -> Json:
     """Counts without a decimal point."""
     return {
-        prefix + name: _number(value) if name.endswith(("_pairs", "_positives", "_negatives")) else value
+        prefix + name: _number(value)
+        if name.endswith(("_pairs", "_predictions", "_positives", "_negatives"))
+        else value
         for name, value in figures.items()
     }
 

@@ -95,6 +95,7 @@ def _outcomes_by_version(snapshot: Snapshot) -> dict[int, _Outcomes]:
     cells, amounts = plain_squares(cells, amounts)
     buckets = np.repeat(np.arange(len(tallies)), [len(tally) for tally in tallies])
     models, actual, predicted = keys.model_of(cells), keys.first_of(cells), keys.second_of(cells)
+    amounts = amounts * snapshot.after_baseline(models, np.array(list(snapshot.history))[buckets])
     right = actual == predicted
     # A mistake counts against two classes, so each cell is entered twice.
     series = np.concatenate([models << 16 | actual, models << 16 | np.where(right, OTHER, predicted)])

@@ -44,6 +44,7 @@ from streameval.kernels.jit import inlined, kernel, prefetch
 from streameval.normalise.codes import OTHER
 
 REPEAT, OVER_LIMIT, CROWDED = 0, -1, -2  # what became of an event that has no row
+REPLACEMENT = 1 << 62  # in place of its row, for a repeat that took an accepted prediction's place
 MOST_PER_EVENT = 2 * (MAX_PREDICTIONS + MAX_LABELS)  # pairs emitted, or rows patched
 OUTLIVING_SHARE = 32  # a label outlives its neighbours when it is kept a 32nd longer
 
@@ -183,7 +184,7 @@ def _add_prediction(
         _note_match(state, rows, row, found[n], patched, delays)
     emit(state, rows, row, pair_of(state, rows, entry, found, labels), 1, emitted)
     state["expired"] += not (was_over or is_pending(state, event) or entry["marks"] & MATCHED != 0)
-    return row
+    return REPLACEMENT if rival_row and class_of(rows[rival_row & len(rows) - 1]) != OTHER else row
 
 
 @inlined
@@ -236,7 +237,7 @@ def add_events(
     buckets: Array,
     events: Array,  # of ROW
     start: int,
-    outcomes: Array,  # for each event: its row, REPEAT, OVER_LIMIT or CROWDED
+    outcomes: Array,  # for each event: its row, REPLACEMENT, REPEAT, OVER_LIMIT or CROWDED
     found: Array,  # room for the rows of one id
     emitted: Array,
     patched: Array,  # saved rows whose marks or doubt changed

@@ -126,3 +126,14 @@ def rejected(side: Side, commonest: Reason) -> Withheld:
         f"more than 5% of the window's {events} were rejected, most as {commonest}. "
         f"Check {_KEYS[commonest].format(side=prefix)}",
     )
+
+
+_OF_LABELS = {PAIRS_REJECTED, *(rejected(Side.LABEL, reason) for reason in Reason)}
+
+
+def biases_predictions(withheld: Withheld) -> bool:
+    """Whether it also spoils the figures that need no label."""
+    return (
+        withheld.cause in (Cause.REFILLING, Cause.BACKLOG, Cause.REJECTED_EVENTS)
+        and withheld not in _OF_LABELS
+    )

@@ -24,7 +24,8 @@ class IntakeCounts:
             for model, pairs in pairs_by_model(tally, weighted).items():
                 self._predictions[model][ACCEPTED] = pairs
         self._unnamed = self._predictions.pop(NO_MODEL, ByReason(float))
-        unlabelled = self._unnamed.pop(Reason.MISSING_LABEL.code, 0)
+        every = [self._unnamed, *self._predictions.values()]
+        unlabelled = sum(one.pop(Reason.MISSING_LABEL.code, 0) for one in every)
         self._named = sum(sum(one.values()) for one in self._predictions.values())
         self._labelled_share = self._named / (self._named + unlabelled) if unlabelled else 1
 

@@ -81,7 +81,7 @@ class Losses(Accumulator):
         if lost.any() or not bursts.at_rest:
             # An event without a label is no loss. It outweighs only the losses that could have befallen it.
             unlabelled = intake.reasons == Reason.MISSING_LABEL.code
-            unnamed = ~named & ~unlabelled
+            named, unnamed = named & ~unlabelled, ~named & ~unlabelled
             rows = ~unlabelled | np.isin(intake.reasons[unnamed], BEFORE_LABEL).all()
             bursts.add(np.full(np.count_nonzero(rows), NO_MODEL), times[rows], unnamed[rows])
             bursts.add(intake.models[named], times[named], lost[named])

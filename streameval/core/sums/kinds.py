@@ -27,10 +27,11 @@ class Kind(IntEnum):
     FAR_CELLS = 11  # whole cells for mistakes that CONFUSION has only in halves. They may be incomplete
     INTAKE = 12  # events: `first` is their side, and `second` the code of their reason
     DOUBTED = 13  # `first` is the doubt, and `second` DOUBTED_PAIRS or DOUBTED_WEIGHT
+    PREDICTED = 14  # predictions, labelled or not: `first` is the class, and `second` the score's band or 0
 
 
 class Properties(NamedTuple):
-    by_class: bool = False  # `first` and `second` are class codes, which differ from shard to shard
+    class_fields: int = 0  # how many of `first` and `second` are class codes, which differ between shards
     by_threshold: bool = False  # `first` is a threshold's code, which does too
     in_history: bool = False  # drop detection keeps it
     signed: bool = False  # one cell may be negative, since a pair can be taken out under another key
@@ -38,10 +39,10 @@ class Properties(NamedTuple):
 
 
 PROPERTIES = {
-    Kind.CONFUSION: Properties(by_class=True, in_history=True, twin=Kind.SQUARES),
-    Kind.SQUARES: Properties(by_class=True, in_history=True),
-    Kind.HEAVY_SQUARES: Properties(by_class=True, in_history=True),
-    Kind.FAR_CELLS: Properties(by_class=True),
+    Kind.CONFUSION: Properties(class_fields=2, in_history=True, twin=Kind.SQUARES),
+    Kind.SQUARES: Properties(class_fields=2, in_history=True),
+    Kind.HEAVY_SQUARES: Properties(class_fields=2, in_history=True),
+    Kind.FAR_CELLS: Properties(class_fields=2),
     Kind.BINS: Properties(signed=True, twin=Kind.OFFSETS),
     Kind.OFFSETS: Properties(signed=True),
     Kind.BRIER: Properties(twin=Kind.LOG_LOSS),
@@ -52,9 +53,11 @@ PROPERTIES = {
     Kind.UNUSABLE_SCORES: Properties(),
     Kind.INTAKE: Properties(),
     Kind.DOUBTED: Properties(),
+    Kind.PREDICTED: Properties(class_fields=1),
 }
 
-BY_CLASS = tuple(kind for kind in Kind if PROPERTIES[kind].by_class)
+FIRST_IS_CLASS = tuple(kind for kind in Kind if PROPERTIES[kind].class_fields > 0)
+SECOND_IS_CLASS = tuple(kind for kind in Kind if PROPERTIES[kind].class_fields > 1)
 BY_THRESHOLD = tuple(kind for kind in Kind if PROPERTIES[kind].by_threshold)
 IN_HISTORY = tuple(kind for kind in Kind if PROPERTIES[kind].in_history)
 SIGNED = tuple(kind for kind in Kind if PROPERTIES[kind].signed)

@@ -1,6 +1,7 @@
 """Looks up a tally's sums by model, kind and slice."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -48,9 +49,9 @@ class Sums:
             key = prefix << keys.SLICE_SHIFT
             self._spans[keys.model_of(key), keys.kind_of(key)][keys.slice_of(key)] = span
 
-    def slices(self, model: int) -> list[int]:
+    def slices(self, model: int, kinds: Sequence[Kind] = (Kind.CONFUSION, Kind.PAIRS)) -> list[int]:
         """The codes of the model's slice values."""
-        return sorted({*self._spans[model, Kind.CONFUSION], *self._spans[model, Kind.PAIRS]} - {0})
+        return sorted({code for kind in kinds for code in self._spans[model, kind]} - {0})
 
     def columns(self, model: int, kind: Kind, slice_code: int = 0) -> tuple[Array, Array, Array]:
         span = self._spans[model, kind].get(slice_code, slice(0))

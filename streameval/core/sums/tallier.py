@@ -1,6 +1,6 @@
 """Adds each pair to the sums that every task has, and hands it to its own task for the rest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -34,8 +34,24 @@ FurtherSums = Callable[[SumTable, Array, Columns, Array, Array], None]
 
 
 class Tallier:
-    def __init__(self, weighted: bool, further: FurtherSums | None = None) -> None:
-        self.weighted, self._further = weighted, further
+    def __init__(
+        self,
+        weighted: bool,
+        further: FurtherSums | None = None,
+        bands: Callable[[Columns], Array | int] = lambda _: 0,
+    ) -> None:
+        """`bands` gives the band of each prediction's score."""
+        self.weighted, self._further, self._bands = weighted, further, bands
+
+    def add_predictions(self, table: SumTable, times: Array, predictions: Columns) -> None:
+        """Each counts once, whatever its weight."""
+        classes, ones = predictions["predicted"], np.ones(predictions.size, np.int64)
+        cells = keys_of(predictions["model"] << MODEL_SHIFT | classes << FIRST_SHIFT, Kind.PREDICTED)
+        if classes.max() == OTHER:
+            cells[classes == OTHER] = -1
+        table.add(times, cells | self._bands(predictions), ones)
+        for in_slice in _in_each_slice(cells, predictions):
+            table.add(times, in_slice, ones)
 
     def add(
         self, table: SumTable, times: Array, fine_times: Array, pairs: Columns, exact: bool = False
@@ -68,9 +84,7 @@ class Tallier:
             )
             table.add(times, doubted | DOUBTED_PAIRS, signs)
             table.add(times, doubted | DOUBTED_WEIGHT, amounts)
-        for codes in (column for name, column in pairs.items() if name.startswith(SLICE_PREFIX)):
-            sliced = model | codes.astype(np.int64) << SLICE_SHIFT
-            sliced = sliced if codes.all() else np.where(codes > 0, sliced, -1)
+        for sliced in _in_each_slice(model, pairs):
             for cell in cells:
                 table.add(times, sliced | cell, amounts)
             if self.weighted:
@@ -98,6 +112,12 @@ def add_intake(table: SumTable, times: Array, intake: Intake) -> None:
     table.add(
         times, keys_of(intake.models << MODEL_SHIFT, Kind.INTAKE) | cells, np.ones(len(times), np.int64)
     )
+
+
+def _in_each_slice(keys: Array, rows: Columns) -> Iterator[Array]:
+    for codes in (column for name, column in rows.items() if name.startswith(SLICE_PREFIX)):
+        sliced = keys | codes.astype(np.int64) << SLICE_SHIFT
+        yield sliced if codes.all() else np.where(codes > 0, sliced, -1)
 
 
 def _add_weighted(

@@ -49,6 +49,10 @@ class Task(ABC):
         """Beyond the confusion cells. The arguments are as for `FurtherSums`."""
         return
 
+    def score_bands(self, predictions: Columns) -> Array | int:
+        """For each prediction, the band that its score is in: 1 to SCORE_BANDS, or 0 for none."""
+        return 0
+
     def threshold_codes(self) -> dict[float, int | None]:
         """Each configured threshold, with its code if it has sums of its own."""
         return {}

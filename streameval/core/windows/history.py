@@ -40,8 +40,8 @@ def fill_edges(now_ms: int, length_ms: int, edges: Array) -> int:
 
 
 class History:
-    def __init__(self, length_ms: int, kinds: tuple[Kind, ...] = IN_HISTORY) -> None:
-        self.length_ms, self.kinds = length_ms, kinds
+    def __init__(self, length_ms: int, kinds: tuple[Kind, ...] = IN_HISTORY, sliced: bool = False) -> None:
+        self.length_ms, self.kinds, self._sliced = length_ms, kinds, sliced
         self.departed = Tally()  # each model's pairs that are too old for a bucket, in one cell
         self.buckets: dict[int, Tally] = {}
 
@@ -65,7 +65,8 @@ class History:
         self.buckets = {start: Tally.sum(merged[start]) for start in sorted(merged)}
 
     def _wanted(self, tally: Tally) -> Tally:
-        return tally.where(keys.of_kinds(tally.keys, *self.kinds) & (keys.slice_of(tally.keys) == 0))
+        wanted = keys.of_kinds(tally.keys, *self.kinds)
+        return tally.where(wanted if self._sliced else wanted & (keys.slice_of(tally.keys) == 0))
 
     def forget(self, models: list[int]) -> None:
         self.buckets = {start: tally.without_models(models) for start, tally in self.buckets.items()}

@@ -31,19 +31,19 @@ class TimeWindow:
         self.total = Tally()
         self._expired_until_ms = NEVER
 
-    def _oldest_start(self, now_ms: int) -> int:
+    def oldest_start(self, now_ms: int) -> int:
         return (now_ms - self.length_ms) // self.step_ms * self.step_ms
 
     def position(self, now_ms: int) -> tuple[int, ...]:
         """The edges are the same for as long as this is."""
-        return self.step_ms, self._oldest_start(now_ms), now_ms // self.step_ms, self.since_ms
+        return self.step_ms, self.oldest_start(now_ms), now_ms // self.step_ms, self.since_ms
 
     def edges(self, now_ms: int) -> Array:
         """Pairs between two neighbouring edges all meet the same fate here."""
-        return np.append(np.arange(self._oldest_start(now_ms), now_ms + 1, self.step_ms), self.since_ms)
+        return np.append(np.arange(self.oldest_start(now_ms), now_ms + 1, self.step_ms), self.since_ms)
 
     def update(self, arrivals: Iterable[tuple[int, Tally]], now_ms: int) -> None:
-        oldest = self._oldest_start(now_ms)
+        oldest = self.oldest_start(now_ms)
         if oldest < self._expired_until_ms:  # the clock was set back, and what has expired does not return
             self.since_ms = max(self.since_ms, min(self._expired_until_ms, now_ms - now_ms % self.step_ms))
         self._expired_until_ms = oldest

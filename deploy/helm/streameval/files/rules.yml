@@ -225,6 +225,30 @@ groups:
           unless ignoring (figure, class) fleet:streameval_figures:sum{figure="recall_withheld"}
           unless on (namespace, monitor, window) fleet:streameval_figures:sum{figure="all_recall_withheld"}
 
+      # The same two for precision.
+      - record: fleet:streameval_class_precision:wilson_upper
+        expr: |
+          (
+            fleet:streameval_true_positives:sum + 1.959963984540054 ^ 2 / 2
+            + 1.959963984540054 * sqrt(
+              fleet:streameval_class_precision:ratio * fleet:streameval_false_positives:sum + 1.959963984540054 ^ 2 / 4
+            )
+          )
+          / (fleet:streameval_true_positives:sum + fleet:streameval_false_positives:sum + 1.959963984540054 ^ 2)
+          and ignoring (class) fleet:streameval_window_weight:sum == fleet:streameval_window_pairs:sum
+          and on (namespace, monitor, window) count by (namespace, monitor, window) (replica:streameval_chosen:info) > 1
+
+      - record: fleet:streameval_precision_upper:ratio
+        expr: |
+          max without (class) (fleet:streameval_class_precision:wilson_upper) and fleet:streameval_scored_classes:count == 1
+          or fleet:streameval_class_precision:wilson_upper and ignoring (class) fleet:streameval_scored_classes:count > 1
+          or max by (namespace, monitor, model, version, window, class) (
+            (streameval_precision_upper or streameval_class_precision_upper)
+            and on (namespace, job, instance, monitor, window) replica:streameval_chosen:info
+          ) and ignoring (class) fleet:streameval_scored_classes:count
+          unless ignoring (figure, class) fleet:streameval_figures:sum{figure="precision_withheld"}
+          unless on (namespace, monitor, window) fleet:streameval_figures:sum{figure="all_precision_withheld"}
+
       # A scrape that fails, as in a restart, is no sign of recovery. A replica without shards has nothing to judge.
       - record: replica:streameval_drops_unjudged:info
         expr: |
@@ -275,6 +299,7 @@ groups:
             and streameval_recall_dropped == 1
             and on (instance, monitor) streameval_ready == 1
           )
+          unless on (namespace, monitor, model, version) streameval_alert_ignored
         for: 30s
         keep_firing_for: 2m
         labels:
@@ -300,6 +325,7 @@ groups:
             and streameval_precision_dropped == 1
             and on (instance, monitor) streameval_ready == 1
           )
+          unless on (namespace, monitor, model, version) streameval_alert_ignored
         for: 30s
         keep_firing_for: 2m
         labels:
@@ -325,6 +351,7 @@ groups:
           unless on (namespace, monitor, window) (
             replica:streameval_chosen:info and on (namespace, job, instance, monitor) streameval_ready == 0
           )
+          unless on (namespace, monitor, model, version) streameval_alert_ignored
         for: 2m
         keep_firing_for: 2m
         labels:
@@ -338,6 +365,49 @@ groups:
             {{- range printf "max(streameval_alert_min_recall{namespace=%q,monitor=%q})" $labels.namespace $labels.monitor | query }};
             the minimum is {{ .Value }}{{ end }}.
           runbook: docs/alerts.md#streamevalrecallunderminimum
+
+      - alert: StreamevalPrecisionUnderMinimum
+        expr: |
+          fleet:streameval_precision_upper:ratio
+          < on (namespace, monitor, window) group_left () max by (namespace, monitor, window) (streameval_alert_min_precision)
+          unless on (namespace, monitor, window) (
+            replica:streameval_chosen:info and on (namespace, job, instance, monitor) streameval_ready == 0
+          )
+          unless on (namespace, monitor, model, version) streameval_alert_ignored
+        for: 2m
+        keep_firing_for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The precision of {{ $labels.monitor }} is under its minimum
+          description: >-
+            Precision{{ with $labels.class }} of class {{ . }}{{ end }}
+            {{- with $labels.model }} for model {{ . }}{{ end }}{{ with $labels.version }} in version {{ . }}{{ end }}
+            is at most {{ printf "%.3f" $value }} in the window {{ $labels.window }}
+            {{- range printf "max(streameval_alert_min_precision{namespace=%q,monitor=%q})" $labels.namespace $labels.monitor | query }};
+            the minimum is {{ .Value }}{{ end }}.
+          runbook: docs/alerts.md#streamevalprecisionunderminimum
+
+      - alert: StreamevalPredictionsShifted
+        expr: |
+          count by (namespace, monitor, model, version) (
+            group by (namespace, monitor, model, version, slice, value, class) (
+              (streameval_predictions_shifted == 1 or streameval_slice_predictions_shifted)
+              and on (instance, monitor) streameval_ready == 1
+            )
+          )
+          unless on (namespace, monitor, model, version) streameval_alert_ignored
+        for: 15m
+        keep_firing_for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: The predictions of {{ $labels.monitor }} have shifted
+          description: >-
+            {{ $value }} predicted share(s)
+            {{- with $labels.model }} for model {{ . }}{{ end }}{{ with $labels.version }} in version {{ . }}{{ end }}
+            are far from their history.
+          runbook: docs/alerts.md#streamevalpredictionsshifted
 
       # Silence ends where reading ends and not at the clock, so that an outage or a backlog is not silence.
       # It must hold for every shard. With no label ever, it starts with the daemon.
@@ -376,6 +446,7 @@ groups:
               )
             )
           )
+          unless on (namespace, monitor, model, version) streameval_alert_ignored
         for: 15m
         keep_firing_for: 2m
         labels:

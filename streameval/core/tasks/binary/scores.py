@@ -6,6 +6,7 @@ from streameval.config.score_range import PROBABILITY
 from streameval.core.figures.confusion import Outcomes
 from streameval.core.figures.curves import Curve
 from streameval.core.figures.score_bins import ScoreBins
+from streameval.core.figures.stability import SCORE_BANDS
 from streameval.core.saving import Json
 from streameval.core.sums.keys import FIRST_SHIFT, MODEL_SHIFT, keys_of
 from streameval.core.sums.kinds import Kind
@@ -105,3 +106,11 @@ def _by_bin(sums: Sums, model: int, kind: Kind, size: int = 0) -> Array:
     table = np.zeros((6, max(size, bins.max(initial=-1) + 1)))
     table[seconds, bins] = amounts
     return table.reshape(3, 2, table.shape[1])
+
+
+def score_bands(scores: Array, low: float, high: float) -> Array:
+    usable = (scores.view(np.int64) != 0) & (scores == scores)
+    with np.errstate(invalid="ignore"):
+        bands = ((scores - low) * (SCORE_BANDS / (high - low))).astype(np.int64)
+    banded: Array = (np.minimum(bands, SCORE_BANDS - 1) + 1) * usable
+    return banded

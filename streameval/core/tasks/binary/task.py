@@ -15,7 +15,7 @@ from streameval.core.sums.tally import Tally
 from streameval.core.tasks.binary.classes import BinaryClassCoder
 from streameval.core.tasks.binary.columns import ScoreColumns
 from streameval.core.tasks.binary.evidence import of_scores
-from streameval.core.tasks.binary.scores import ScoreSums, score_figures
+from streameval.core.tasks.binary.scores import ScoreSums, score_bands, score_figures
 from streameval.core.tasks.binary.thresholds import decide_again
 from streameval.core.tasks.task import Scored, Task
 from streameval.core.withholding.evidence import Evidence, Models
@@ -35,6 +35,7 @@ class BinaryTask(Task):
             log_loss="Mean log loss of the scores.",
             brier_score="Mean squared error of the scores.",
             calibration_error="Expected calibration error over ten bins of equal width.",
+            score_shift="Population stability index of the window's scores against earlier ones.",
             best_f1_threshold="The threshold with the highest F1.",
         ),
         **metrics_with(
@@ -60,6 +61,9 @@ class BinaryTask(Task):
     def add_sums(self, table: SumTable, times: Array, pairs: Columns, model: Array, amounts: Array) -> None:
         if "score" in pairs:
             self._scores.add(table, times, pairs, model, amounts)
+
+    def score_bands(self, predictions: Columns) -> Array | int:
+        return score_bands(predictions["score"], *self._config.score_range) if "score" in predictions else 0
 
     def threshold_codes(self) -> dict[float, int | None]:
         return self._scores.threshold_codes()
