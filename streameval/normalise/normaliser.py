@@ -134,7 +134,7 @@ class Normaliser:
         """They have been rejected already, so any further fault only leaves them out."""
         row_filter = RowFilter(batch)
         row_filter.keep(rows)
-        predictions = Columns(self._reader.columns(batch, row_filter), time=times)
+        predictions = Columns(self._reader.columns(batch, row_filter, weighted=False), time=times)
         sound = row_filter.good & (predictions["predicted"] >= 0)
         intake.models[sound] = predictions["model"][sound]
         return predictions.where(sound)

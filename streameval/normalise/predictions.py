@@ -46,14 +46,14 @@ class PredictionReader:
         self._rejected_memo.clear()
         self._slices.forget_codes()
 
-    def columns(self, batch: RawBatch, row_filter: RowFilter) -> Columns:
+    def columns(self, batch: RawBatch, row_filter: RowFilter, weighted: bool = True) -> Columns:
         """`predicted` is negative where the class is unknown, and OTHER where the score is off scale."""
         fields = self._fields
         columns = Columns(predicted=self._classes.codes(batch.cells[fields.prediction], row_filter.good))
         self._task_columns.add(batch, row_filter, columns)
         cause = "the event has no prediction"
         row_filter.reject(columns["predicted"] == ABSENT, Reason.MISSING_PREDICTION, fields.prediction, cause)
-        if fields.weight:
+        if fields.weight and weighted:
             weights = batch.cells[fields.weight].numbers()
             usable = (weights == 0) | (weights >= MIN_WEIGHT) & (weights <= MAX_WEIGHT)
             cause = "a weight is 0, or a number from 0.000001 to 1,000,000"

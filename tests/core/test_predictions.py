@@ -158,3 +158,8 @@ def test_a_released_name_takes_its_history_with_it():
         driver.advance(DAY_S / 2).feed(*[{"prediction": "kept", "region": "eu"}] * 1000).release_names()
     metrics = driver.feed({"prediction": "new", "region": "us"}).scrape()
     assert metrics.total("predictions_shifted") == metrics.total("slice_predictions_shifted") == 0
+
+
+def test_an_unlabelled_prediction_needs_no_weight():
+    metrics = Driver(fields={"weight": "w"}).feed(*[pair(1, 1, w=1)] * 10, *flags(0, 90)).scrape()
+    assert (metrics.value("window_predictions"), metrics.value("predicted_share")) == (100, 0.1)
