@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from streameval.core.figures.stability import SCORE_BANDS, population_stability_index
-from streameval.core.losses.bursts import MAX_LOST_SHARE
+from streameval.core.losses.bursts import EVIDENCE, MAX_LOST_SHARE
 from streameval.core.losses.causes import biases_predictions
 from streameval.core.snapshot import Snapshot
 from streameval.core.sums import keys
@@ -36,15 +36,20 @@ class Predicted:
         self._snapshot, self._sums, self._model = snapshot, sums, model
         self._window = snapshot.predicted_windows.get(window)
         causes = snapshot.withheld.get((model, window), [])
+        _, bands, amounts = sums.columns(model, Kind.PREDICTED)
+        total, rejected = float(amounts.sum()), float(amounts[bands == keys.NOT_READ].sum())
+        self._count = total - rejected
         self._fair = bool(
             self._window
+            # The causes weigh only the events that have a label, unless there is a join.
+            and (rejected < EVIDENCE or rejected <= MAX_LOST_SHARE * total)
             and snapshot.unread_ms <= MAX_LOST_SHARE * self._window.length_ms
             and not any(map(biases_predictions, causes))
         )
 
     @property
     def count(self) -> float | None:
-        return self._sums.total(self._model, Kind.PREDICTED) if self._window else None
+        return self._count if self._window else None
 
     @property
     def slice_codes(self) -> list[int]:
@@ -58,7 +63,7 @@ class Predicted:
 
     def shares(self, slice_code: int = 0) -> dict[str, float]:
         """By class. One that was never predicted is left out, unless it is of the headline."""
-        classes, _, amounts = self._sums.columns(self._model, Kind.PREDICTED, slice_code)
+        classes, _, amounts = _accepted(self._sums, self._model, slice_code)
         if not self._fair or not (total := amounts.sum()):
             return {}
         task, shares = self._snapshot.task, defaultdict[int, float](float)
@@ -80,6 +85,12 @@ class Predicted:
         return population_stability_index(now, earlier.before(self._window.history_until_ms, self._model))
 
 
+def _accepted(sums: Sums, model: int, slice_code: int = 0) -> tuple[Array, Array, Array]:
+    classes, bands, amounts = sums.columns(model, Kind.PREDICTED, slice_code)
+    read = bands != keys.NOT_READ
+    return classes[read], bands[read], amounts[read]
+
+
 def _by_band(sums: Sums, model: int) -> Array:
-    _, bands, amounts = sums.columns(model, Kind.PREDICTED)
+    _, bands, amounts = _accepted(sums, model)
     return np.bincount(bands, amounts, SCORE_BANDS + 1)[1:]

@@ -77,6 +77,7 @@ def _rows(snapshot: Snapshot, sliced: bool) -> tuple[Array, Array, Array, Array]
     wanted = ((keys.slice_of(table.keys) > 0) == sliced) & snapshot.after_baseline(
         keys.model_of(table.keys), starts_ms
     )
+    wanted &= keys.second_of(table.keys) != keys.NOT_READ
     series, rows = np.unique(table.keys[wanted] & ~OTHER, return_inverse=True)  # whatever the score's band
     return series, rows, buckets[wanted], table.amounts[wanted]
 

@@ -131,13 +131,14 @@ class Normaliser:
         return events
 
     def _unlabelled(self, batch: RawBatch, times: Array, rows: Array, intake: Intake) -> Columns:
-        """They have been rejected already, so any further fault only leaves them out."""
+        """They have been rejected already, so a further fault only gives them OTHER or leaves them out."""
         row_filter = RowFilter(batch)
         row_filter.keep(rows)
         predictions = Columns(self._reader.columns(batch, row_filter, weighted=False), time=times)
-        sound = row_filter.good & (predictions["predicted"] >= 0)
-        intake.models[sound] = predictions["model"][sound]
-        return predictions.where(sound)
+        named = row_filter.good
+        intake.models[named] = predictions["model"][named]
+        predictions["predicted"][predictions["predicted"] < 0] = OTHER
+        return predictions.where(named)
 
     def _predictions(self, batch: RawBatch, row_filter: RowFilter, now_ms: int) -> Normalised:
         events = self._selector.place_in_time(batch, row_filter, now_ms)

@@ -163,3 +163,15 @@ def test_a_released_name_takes_its_history_with_it():
 def test_an_unlabelled_prediction_needs_no_weight():
     metrics = Driver(fields={"weight": "w"}).feed(*[pair(1, 1, w=1)] * 10, *flags(0, 90)).scrape()
     assert (metrics.value("window_predictions"), metrics.value("predicted_share")) == (100, 0.1)
+
+
+@pytest.mark.parametrize("unreadable", [{"prediction": "fraud"}, {"score": 7}])
+def test_unlabelled_predictions_that_cannot_be_read_withhold_the_share(unreadable):
+    driver = Driver().feed(*pairs(tp=10, tn=10), *flags(90, 390), *[unreadable] * 25)
+    assert driver.scrape().value("predicted_share") == 0.2
+    metrics = driver.feed(*[unreadable] * 5).scrape()
+    assert [metrics.value(name) for name in ("window_predictions", "predicted_share", "recall")] == [
+        500,
+        None,
+        1,
+    ]

@@ -20,6 +20,7 @@ MODEL_SHIFT, KIND_SHIFT, SLICE_SHIFT, FIRST_SHIFT = 47, 43, 28, 14
 
 FORGOTTEN = NO_MODEL + 1  # as a model: all those that have gone idle
 DOUBTED_PAIRS, DOUBTED_WEIGHT = 0, 1
+NOT_READ = OTHER  # as the band of a prediction that was rejected
 HEAVY_UNIT = 1 << 20
 
 

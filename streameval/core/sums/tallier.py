@@ -10,6 +10,7 @@ from streameval.core.sums.keys import (
     FIRST_SHIFT,
     HEAVY_UNIT,
     MODEL_SHIFT,
+    NOT_READ,
     SLICE_SHIFT,
     keys_of,
 )
@@ -48,6 +49,7 @@ class Tallier:
         classes, ones = predictions["predicted"], np.ones(predictions.size, np.int64)
         cells = keys_of(predictions["model"] << MODEL_SHIFT | classes << FIRST_SHIFT, Kind.PREDICTED)
         if classes.max() == OTHER:
+            table.add(times, np.where(classes == OTHER, cells | NOT_READ, -1), ones)
             cells[classes == OTHER] = -1
         table.add(times, cells | self._bands(predictions), ones)
         for in_slice in _in_each_slice(cells, predictions):
