@@ -53,6 +53,8 @@ def shifts(snapshot: Snapshot, sliced: bool) -> Iterator[Shift]:
     totals = np.bincount(groups[rows] * size + buckets, amounts, (groups.max(initial=-1) + 1) * size).reshape(
         -1, size
     )
+    released, nameless = np.zeros(totals.shape, np.bool_), keys.first_of(series)[rows] == OTHER
+    released[groups[rows[nameless]], buckets[nameless]] = True
     serving = _serving(snapshot)
     tested = np.flatnonzero(snapshot.task.reports(keys.first_of(series)))
     needed = SHIFT_EVIDENCE + math.log(max(1, len(tested)))
@@ -61,7 +63,9 @@ def shifts(snapshot: Snapshot, sliced: bool) -> Iterator[Shift]:
         places[chosen] = np.arange(len(chosen))
         own = places[rows] >= 0
         hits = np.bincount(places[rows[own]] * size + buckets[own], amounts[own], len(chosen) * size)
-        found = _evidence(hits.reshape(-1, size), totals[groups[chosen]]) > needed
+        hits = hits.reshape(-1, size)
+        known = _known(hits, released[groups[chosen]])
+        found = _evidence(hits * known, totals[groups[chosen]] * known) > needed
         for key, shifted in zip(series[chosen].tolist(), found.tolist(), strict=True):
             model, slice_code = keys.model_of(key), keys.slice_of(key)
             if model in snapshot.models and (not sliced or slice_code in snapshot.slices):
@@ -80,6 +84,13 @@ def _rows(snapshot: Snapshot, sliced: bool) -> tuple[Array, Array, Array, Array]
     wanted &= keys.second_of(table.keys) != keys.NOT_READ
     series, rows = np.unique(table.keys[wanted] & ~OTHER, return_inverse=True)  # whatever the score's band
     return series, rows, buckets[wanted], table.amounts[wanted]
+
+
+def _known(hits: Array, released: Array) -> Array:
+    """The buckets whose hits are complete. Up to its first hit, a class may be among those released."""
+    doubtful = released & (hits.cumsum(axis=1) == hits)
+    known: Array = doubtful[:, ::-1].cumsum(axis=1)[:, ::-1] == 0
+    return known
 
 
 def _evidence(hits: Array, totals: Array) -> Array:

@@ -19,12 +19,13 @@ from streameval.core.sums import keys
 from streameval.core.sums.kinds import Kind
 from streameval.core.sums.table import SumTable
 from streameval.core.sums.tallier import Tallier, add_intake, beside_pairs
-from streameval.core.sums.tally import Tally
+from streameval.core.sums.tally import KEY, Tally
 from streameval.core.windows.history import History
 from streameval.core.windows.time_window import TimeWindow
 from streameval.core.windows.time_windows import TimeWindows
 from streameval.kernels.arrays import NEVER, Array
 from streameval.kernels.jit import kernel
+from streameval.normalise.codes import OTHER
 from streameval.normalise.columns import Columns
 from streameval.normalise.intake import Intake
 
@@ -115,9 +116,12 @@ class TimedSums(Accumulator):
         return [*totals, *self.history.buckets.values(), *self.backlog.held.buckets.values()]
 
     def keep_only(self, classes: list[int], slice_values: list[int]) -> None:
+        """The predictions of a released class stay as OTHER, so that shifts know what has been forgotten."""
+
         def kept(tally: Tally) -> Tally:
-            named = np.isin(keys.slice_of(tally.keys), [0, *slice_values])
-            return tally.where(named & np.isin(keys.first_of(tally.keys), classes))
+            table = tally.table[np.isin(keys.slice_of(tally.keys), [0, *slice_values])]
+            table[~np.isin(keys.first_of(table[:, KEY]), classes), KEY] |= OTHER << keys.FIRST_SHIFT
+            return Tally.of(table)
 
         self.predicted.buckets = {start: kept(tally) for start, tally in self.predicted.buckets.items()}
 

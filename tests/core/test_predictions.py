@@ -175,3 +175,16 @@ def test_unlabelled_predictions_that_cannot_be_read_withhold_the_share(unreadabl
         None,
         1,
     ]
+
+
+def test_a_rare_class_that_returns_after_its_release_is_no_shift_and_a_new_class_is():
+    driver = Driver(task="multiclass", windows=["1d"])
+
+    def day(*names):
+        driver.advance(DAY_S).release_names()
+        return driver.feed(*({"prediction": name} for name in ["usual"] * 100 + [*names]))
+
+    for names in [["rare"] * 10] * 60 + [[]] * 2:
+        day(*names)
+    assert day(*["rare"] * 10).scrape().total("predictions_shifted") == 0
+    assert day(*["new"] * 100).scrape().value("predictions_shifted", class_="new") == 1
