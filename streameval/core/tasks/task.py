@@ -37,7 +37,7 @@ class Task(ABC):
     headline_classes: ClassVar[tuple[int, ...]] = ()
     usual_class: ClassVar[int | None] = None  # most pairs have it on both sides
     fixed_class_codes: ClassVar[bool] = False  # they mean the same in every shard, whatever their names
-    score_figures: ClassVar[tuple[str, ...]] = ()  # the names of those that `scored` gives
+    score_figures: ClassVar[tuple[str, ...]] = ()  # the names of those that need scores
 
     classes: ClassCoder
     columns: TaskColumns = TaskColumns()

@@ -107,6 +107,7 @@ def test_one_file_may_hold_both_sides_of_a_shared_topic(evaluate):
 def test_an_undefined_figure_is_null(evaluate):
     result = evaluate("label,prediction\n1,0\n").result
     assert (result["precision"], result["recall"], result["roc_auc"]) == (None, 0, None)
+    assert result["score_shift"] is None
 
 
 def test_users_text_stays_text_in_the_report(evaluate):

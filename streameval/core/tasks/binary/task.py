@@ -50,7 +50,7 @@ class BinaryTask(Task):
     fixed_class_codes = True
     score_figures = (
         *("roc_auc", "average_precision", "log_loss"),
-        *("brier_score", "calibration_error", "best_f1_threshold"),
+        *("brier_score", "calibration_error", "best_f1_threshold", "score_shift"),
     )
 
     def __init__(self, config: MonitorConfig) -> None:
