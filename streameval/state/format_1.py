@@ -11,6 +11,7 @@ import numpy as np
 
 from streameval.config import MonitorConfig
 from streameval.config.durations import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
+from streameval.core.join.rules import DELAY_EDGES_MS
 from streameval.core.saving import Json, Reference, load_buckets, load_chunk
 from streameval.core.sums import keys
 from streameval.core.sums.kinds import Kind
@@ -70,7 +71,10 @@ def upgraded_join(old: Json, keep_ms: int) -> Json:
         "forgotten_prediction_ms": forgotten_ms,
         "forgotten_label_ms": forgotten_ms,
     }
-    return old | {"progress": added | progress, "recount": True, "inheritances": []}
+    # Its histogram ended at 30 days. How far past that a delay went is not known, so it stays in +Inf.
+    *bounded, overflow = old["delays"]
+    delays = [*bounded, *[0] * (len(DELAY_EDGES_MS) - len(bounded)), overflow]
+    return old | {"progress": added | progress, "delays": delays, "recount": True, "inheritances": []}
 
 
 def _upgraded_counts(old: Json, archive: StoredArchive) -> Json:

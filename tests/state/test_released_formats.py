@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from streameval.state import format_1
 from streameval.state.local import SqliteStore
 from tests.support import released_topic
 from tests.support.daemon import Daemon
@@ -78,6 +79,11 @@ def test_a_file_gives_the_figures_that_its_release_gave(release, name, saved_aga
     assert_figures(driver, expected["saved"])
     scenario.after_loading(driver)
     assert_figures(driver, expected["carried_on"])
+
+
+def test_format_1_keeps_its_delays_past_30_days_in_the_last_bucket():
+    old = {"progress": {"settled_ms": 0, "first": 1}, "delays": [*range(1, 11), 99]}
+    assert format_1.upgraded_join(old, 0)["delays"] == [*range(1, 11), 0, 0, 0, 99]
 
 
 def test_format_1_gives_no_figure_of_predictions_until_the_window_holds_them_all(tmp_path):

@@ -27,7 +27,10 @@ from streameval.normalise.columns import PARTITION_BITS, Doubt
 NO_DEFAULT, AS_PREDICTED, NO_PAIR = -1, -2, -1
 CONTESTED, LABEL_REJECTED, LABEL_FORGOTTEN = map(int, Doubt)
 MAX_LABELS, MAX_PREDICTIONS = 256, 2048  # of one id: a constant id must not make work quadratic
-DELAY_EDGES_MS = tuple(1000 * s for s in (1, 10, 60, 600, 3600, 21_600, 86_400, 259_200, 604_800, 2_592_000))
+DELAY_EDGES_MS = (
+    *(1000 * seconds for seconds in (1, 10, 60, 600, 3600, 21_600)),
+    *(86_400_000 * days for days in (1, 3, 7, 30, 60, 90, 180)),
+)
 
 # One record of settings and progress, which kernels update in place.
 STATE = np.dtype(
