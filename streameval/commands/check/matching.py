@@ -3,39 +3,16 @@ Whether ids match. Labels that come days late have no partner among the newest p
 proves nothing: older records are searched, and the ids' shapes compared.
 """
 
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-
-import numpy as np
 
 from streameval.commands.check.findings import Finding, fault
-from streameval.commands.check.trial import SampledSide, Trial
+from streameval.commands.check.trial import Trial
 from streameval.commands.sampling.ids import difference, shared_ids
-from streameval.commands.sampling.topics import SAMPLE_RECORDS, newest
+from streameval.commands.sampling.search import Search
 from streameval.config.durations import describe_duration, duration_above
 from streameval.kernels.arrays import FOREVER
-from streameval.normalise.columns import Columns
-from streameval.sources.records import Records
 
 SEARCH_SECONDS = 3.0  # for each side
-
-
-@dataclass
-class Search:
-    """Of one side's topic, for the ids that were sampled from the other."""
-
-    records: int = 0
-    finished: bool = False
-    oldest_ms: int = FOREVER
-    gap_ms: int = FOREVER  # the shortest between two events with one id
-
-    def look(self, rows: Columns, wanted: Columns) -> None:
-        """`wanted` is sorted by id."""
-        self.oldest_ms = int(rows["time"].min(initial=self.oldest_ms))
-        places = np.searchsorted(wanted["id"], rows["id"]).clip(max=wanted.size - 1)
-        gaps = np.abs(wanted["time"][places] - rows["time"])[wanted["id"][places] == rows["id"]]
-        self.gap_ms = int(gaps.min(initial=self.gap_ms))
 
 
 def check_ids(trial: Trial) -> Iterator[Finding]:
@@ -47,42 +24,21 @@ def check_ids(trial: Trial) -> Iterator[Finding]:
         return
     searches = []
     for side, other in ((trial.predictions, trial.labels), (trial.labels, trial.predictions)):
-        searches.append(search := _search(trial, side, other.rows, labels.wait_ms))
+        search = trial.search(side, other.rows, SEARCH_SECONDS, lambda one: one.gap_ms <= labels.wait_ms)
+        searches.append(search)
         if search.gap_ms <= labels.wait_ms:
             gap = describe_duration(search.gap_ms)
             yield Finding("ok", f"ids match: older {side.name} have sampled ids, from {gap} apart")
             return
     if (gap_ms := min(search.gap_ms for search in searches)) < FOREVER:
+        needed = (trial.delays and trial.delays.wait) or duration_above(gap_ms)
         yield fault(
             searches[0].finished,
             f"ids match, but the closest two events found are {describe_duration(gap_ms)} apart, and "
-            f"`labels.wait` is {labels.wait}. Raise it to {duration_above(gap_ms)} or more",
+            f"`labels.wait` is {labels.wait}. Raise it to {needed} or more",
         )
     else:
         yield _never_matched(trial, searches[0])
-
-
-def _search(trial: Trial, side: SampledSide, wanted: Columns, wait_ms: int) -> Search:
-    """Backwards from the sample, in ever longer steps."""
-    wanted, sample = wanted.take(np.argsort(wanted["id"])), side.topic.sample
-    search, deadline = Search(len(sample)), time.monotonic() + SEARCH_SECONDS
-    search.look(side.rows, wanted)
-    spans, step = sample.spans, SAMPLE_RECORDS
-    while any((left := {n: range(held.start, spans[n].start) for n, held in sample.held.items()}).values()):
-        spans = newest(left, step := 4 * step)
-        try:
-            for records in side.topic.read(spans, deadline):
-                if isinstance(records, Records):
-                    batch = trial.decoders[records.topic].decode(records)
-                    search.records += len(records)
-                    if rows := side.pick(trial.normaliser.normalise(batch, trial.now_ms)):
-                        search.look(rows, wanted)
-                if search.gap_ms <= wait_ms:
-                    return search
-        except TimeoutError:
-            return search
-    search.finished = not sample.cut_short
-    return search
 
 
 def _never_matched(trial: Trial, search: Search) -> Finding:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from rich.console import Console
 from rich.text import Text
 
-from streameval.commands.check import changes, classes, fields, matching, timing, withheld
+from streameval.commands.check import changes, classes, fields, matching, timing, waiting, withheld
 from streameval.commands.check.findings import Finding, commonest
 from streameval.commands.check.trial import Trial
+from streameval.commands.sampling.delays import Delays
 from streameval.commands.sampling.topics import SampledTopic
 from streameval.config import Config, MonitorConfig
 from streameval.core.results import results
@@ -24,6 +25,7 @@ CHECKS = (
     classes.check_labels,
     classes.check_scores,
     matching.check_ids,
+    waiting.check_wait,
     timing.check_age,
     timing.check_retention,
     timing.check_memory,
@@ -36,8 +38,10 @@ def printable(text: str) -> str:
     return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)
 
 
-def report(config: Config, console: Console, topics: dict[str, SampledTopic]) -> bool:
-    """Whether the config is sound. `topics` are those already sampled."""
+def report(
+    config: Config, console: Console, topics: dict[str, SampledTopic], delays: Delays | None = None
+) -> bool:
+    """Whether the config is sound. `topics` are those already sampled, and `delays` those measured."""
     levels: Counter[str] = Counter()
 
     def show(findings: Iterable[Finding]) -> None:
@@ -51,7 +55,7 @@ def report(config: Config, console: Console, topics: dict[str, SampledTopic]) ->
     for monitor in config.monitors:
         topics = {name: SampledTopic(config.kafka, name) for name in monitor.topics} | topics
         console.print(Text(f"monitor {printable(monitor.name)}", "bold"))
-        show(_findings(config, monitor, topics, console))
+        show(_findings(config, monitor, topics, delays, console))
     show(changes.check_orphans(config))
     verdict = "would count nothing, or wrongly" if levels["error"] else "is sound"
     tally = ", ".join(
@@ -62,13 +66,19 @@ def report(config: Config, console: Console, topics: dict[str, SampledTopic]) ->
 
 
 def _findings(
-    config: Config, monitor: MonitorConfig, topics: dict[str, SampledTopic], console: Console
+    config: Config,
+    monitor: MonitorConfig,
+    topics: dict[str, SampledTopic],
+    delays: Delays | None,
+    console: Console,
 ) -> Iterator[Finding]:
     try:
         trial = Trial(config, monitor, topics)
     except InputError as error:
         yield Finding("error", str(error))
         return
+    if delays:
+        trial.delays = delays
     _show_counts(trial, console)
     for name, topic in trial.topics.items():
         if not trial.surveys[name].events and not topic.sample.unreadable:

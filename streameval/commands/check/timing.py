@@ -92,10 +92,7 @@ def check_memory(trial: Trial) -> Iterator[Finding]:
     if not labels or not trial.predictions.rows.size:
         return
     keep_ms = labels.wait_ms + labels.grace_ms
-    predictions, span_ms = _rate(trial.predictions, trial.now_ms, max(keep_ms, HOUR_MS))
-    truths, labels_span_ms = _rate(trial.labels, trial.now_ms, max(keep_ms, HOUR_MS))
-    if labels_span_ms < min(span_ms, DAY_MS):  # a first batch of labels, written at once, is no rate
-        truths *= labels_span_ms / span_ms
+    predictions, truths, span_ms = rates(trial, keep_ms)
     if not predictions:
         yield Finding("warning", "the join's memory cannot be projected: no prediction is recent enough")
         return
@@ -113,6 +110,15 @@ def check_memory(trial: Trial) -> Iterator[Finding]:
     else:
         advice = "Shorten `labels.wait`, lower `labels.sample`, or raise the limit"
         yield fault(not rough, f"{text}. Predictions past `limits.ids` would be rejected. {advice}")
+
+
+def rates(trial: Trial, keep_ms: int) -> tuple[float, float, int]:
+    """Predictions and labels a second, and over how long."""
+    predictions, span_ms = _rate(trial.predictions, trial.now_ms, max(keep_ms, HOUR_MS))
+    truths, labels_span_ms = _rate(trial.labels, trial.now_ms, max(keep_ms, HOUR_MS))
+    if labels_span_ms < min(span_ms, DAY_MS):  # a first batch of labels, written at once, is no rate
+        truths *= labels_span_ms / span_ms
+    return predictions, truths, span_ms
 
 
 def _rate(side: SampledSide, now_ms: int, period_ms: int) -> tuple[float, int]:

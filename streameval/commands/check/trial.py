@@ -1,11 +1,14 @@
 """Runs a monitor's samples through the same decoders and counting that the daemon uses."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
+from streameval.commands.sampling.delays import Delays, measure, seen_enough, standing
+from streameval.commands.sampling.search import Search
 from streameval.commands.sampling.survey import Survey
 from streameval.commands.sampling.topics import SampledTopic
 from streameval.config import Config, MonitorConfig
@@ -20,7 +23,10 @@ from streameval.normalise.columns import Columns
 from streameval.normalise.normaliser import Normalised
 from streameval.outputs.rejections import Rejection, RejectionTotal
 from streameval.sources.clock import now_ms
+from streameval.sources.records import Records
 from streameval.sources.schemas import open_registry
+
+DELAY_SECONDS = 10.0  # to search for the predictions of the sampled labels
 
 
 @dataclass
@@ -71,6 +77,23 @@ class Trial:
     @property
     def whole(self) -> bool:
         return all(topic.sample.whole for topic in self.topics.values())
+
+    @cached_property
+    def delays(self) -> Delays | None:
+        if not (self.config.labels and self.predictions.rows.size and self.labels.rows.size):
+            return None
+        enough = partial(seen_enough, wait_ms=self.config.labels.wait_ms)
+        search = self.search(self.predictions, standing(self.labels.rows), DELAY_SECONDS, enough)
+        return measure(search, self.normaliser.classes.names())
+
+    def search(
+        self, side: SampledSide, wanted: Columns, seconds: float, enough: Callable[[Search], bool]
+    ) -> Search:
+        def rows_of(records: Records) -> Columns | None:
+            batch = self.decoders[records.topic].decode(records)
+            return side.pick(self.normaliser.normalise(batch, self.now_ms))
+
+        return Search(wanted, side.column).run(side.topic, side.rows, rows_of, seconds, enough)
 
     def _add(self, batch: RawBatch) -> None:
         self.batches[batch.source].append(batch)

@@ -124,7 +124,6 @@ def _guess_join(ours: Picks, theirs: Picks, label: SampledField) -> dict[str, An
             del ours.fields["timestamp"], ours.settings["timestamp"]
     return {
         "topic": theirs.survey.topic,
-        "wait": Noted("7d", "not measured: set it to the longest that a label takes"),
         "fields": fields | {"id": theirs.settings["id"]},
     }
 

@@ -6,11 +6,16 @@ from typing import Any
 from rich.console import Console
 
 from streameval.commands.check.report import report
+from streameval.commands.check.timing import rates
+from streameval.commands.check.trial import Trial
 from streameval.commands.init.connection import Connection
 from streameval.commands.init.draft import Noted, plain, render
 from streameval.commands.init.guessing import guess_monitor
+from streameval.commands.init.guessing_wait import guess_sample, guess_wait
+from streameval.commands.sampling.delays import Delays
 from streameval.commands.sampling.survey import Survey
 from streameval.commands.sampling.topics import SampledTopic
+from streameval.config.durations import HOUR_MS, SECOND_MS, parse_duration_ms
 from streameval.decode.choice import formats
 from streameval.errors import InputError
 from streameval.sources.schemas import open_registry
@@ -43,8 +48,23 @@ class Proposal:
         if labels_topic and encodings[labels_topic] != encodings[topic]:
             guess["labels"]["format"] = encodings[labels_topic]
         monitor |= guess
+        self._delays: Delays | None = None
+        if join := monitor.get("labels"):
+            monitor["labels"] = {"topic": join["topic"]} | self._measure_join(monitor) | join
         self._config = connection.config(plain(monitor), "the guessed config")
         self.text = HEADING + render(connection.shown(self._config) | {"monitors": [monitor]})
+
+    def _measure_join(self, monitor: dict[str, Any]) -> dict[str, Noted]:
+        """The settings that can be found only by trying the guessed fields."""
+        config = self._connection.config(plain(monitor), "the guessed config")
+        trial = Trial(config, config.monitors[0], self._topics)
+        labels, self._delays = trial.config.labels, trial.delays
+        assert labels
+        wait = guess_wait(self._delays, labels.wait)
+        keep_ms = parse_duration_ms(wait.value) + labels.grace_ms
+        predictions, truths, span_ms = rates(trial, keep_ms)
+        ids = (predictions + truths) * keep_ms / SECOND_MS if span_ms >= HOUR_MS else 0  # a burst is no rate
+        return {"wait": wait} | guess_sample(ids, trial.config.limits.ids)
 
     def _survey(self, name: str) -> tuple[str, Survey]:
         """In the first format that can read the topic."""
@@ -68,4 +88,4 @@ class Proposal:
         )
 
     def report(self, console: Console) -> None:
-        report(self._config, console, self._topics)
+        report(self._config, console, self._topics, self._delays)
