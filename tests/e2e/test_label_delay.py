@@ -12,7 +12,7 @@ from streameval.commands.check.waiting import judge
 from streameval.commands.init.guessing_wait import guess_sample, guess_wait
 from streameval.commands.sampling.delays import Delays, Outcome, standing
 from streameval.normalise.columns import Columns
-from tests.e2e.test_check import DAY_MS, check
+from tests.e2e.test_check import DAY_MS, aged, check, sides
 from tests.support.broker import Record
 from tests.support.daemon import run_command
 
@@ -129,3 +129,14 @@ def test_init_samples_a_join_that_would_pass_the_limit():
 def test_a_correction_is_waited_for_and_a_repeat_is_not():
     ids, classes, times = np.array([(1, 0, 9), (1, 0, 2), (2, 1, 7), (2, 0, 3), (2, 1, 8)]).T
     assert standing(Columns(id=ids, actual=classes, time=times))["time"].tolist() == [2, 7]
+
+
+def test_an_earlier_use_of_an_id_is_no_delay(real_broker, tmp_path):
+    topics = [real_broker.create_topic(settings={"retention.ms": "-1"}) for _ in range(2)]
+    real_broker.produce(topics[0], aged(31 * DAY_MS, sides("prediction", range(-1, 100))))
+    real_broker.produce(topics[0], aged(DAY_MS, sides("prediction", range(100))))
+    real_broker.produce(topics[1], sides("label", range(100)))
+    status, reports = check(
+        real_broker, tmp_path, {"m": {"topic": topics[0], "labels": {"topic": topics[1]}}}
+    )
+    assert status == 0 and "7d, covers that" in reports["m"], reports["m"]

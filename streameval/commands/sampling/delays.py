@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streameval.commands.sampling.search import Search
-from streameval.config.durations import describe_duration, duration_above, parse_duration_ms
+from streameval.config.durations import HOUR_MS, describe_duration, duration_above, parse_duration_ms
 from streameval.config.spelling import quoted
 from streameval.normalise.columns import Columns
 
@@ -20,6 +20,7 @@ TAIL_Z = 1.64  # 95%, one-sided
 MIN_LABELS = 20  # of an outcome, to be evidence
 COMMON_CLASSES = 8  # the others are pooled
 HEADROOM = 2  # delays that pass half of the predictions' reach may go on beyond it
+TOGETHER_MS = HOUR_MS  # predictions of one id further apart are taken for different uses of it
 
 
 @dataclass(frozen=True)
@@ -103,12 +104,20 @@ def reach_ms(search: Search) -> int:
     return max(0, int(np.median(search.wanted["time"])) - search.oldest_ms)
 
 
+def nearest_gaps_ms(search: Search) -> dict[int, int]:
+    """By row of `wanted`."""
+    gaps_ms: dict[int, int] = {}
+    for (row, _), gap_ms in search.gaps_ms.items():
+        gaps_ms[row] = min(gap_ms, gaps_ms.get(row, gap_ms))
+    return gaps_ms
+
+
 def seen_enough(search: Search, wait_ms: int) -> bool:
     """Every label has its prediction, and the topic has proved old enough for slower ones to have shown."""
     return (
         len(search.gaps_ms) >= search.wanted.size
-        and reach_ms(search) >= max(wait_ms, HEADROOM * max(search.gaps_ms.values()))
-        and len({row for row, _ in search.gaps_ms}) == search.wanted.size
+        and len(gaps_ms := nearest_gaps_ms(search)) == search.wanted.size
+        and reach_ms(search) >= max(wait_ms, HEADROOM * max(gaps_ms.values()))
     )
 
 
@@ -119,10 +128,12 @@ def measure(search: Search, names: dict[int, str]) -> Delays:
     classes = [common.get(code, "the rarer classes") for code in actual]
     # By row, so that a label counts once in an outcome however many models predicted its id.
     groups: dict[str, dict[int, int]] = defaultdict(dict)
+    nearest_ms = nearest_gaps_ms(search)
     for (row, predicted), gap_ms in search.gaps_ms.items():
-        group = groups[f"{classes[row]} predicted {'rightly' if predicted == actual[row] else 'wrongly'}"]
-        group[row] = min(gap_ms, group.get(row, gap_ms))
-    labels, found = Counter(classes), Counter(classes[row] for row in {row for row, _ in search.gaps_ms})
+        if gap_ms <= nearest_ms[row] + TOGETHER_MS:
+            verdict = "rightly" if predicted == actual[row] else "wrongly"
+            groups[f"{classes[row]} predicted {verdict}"][row] = nearest_ms[row]
+    labels, found = Counter(classes), Counter(classes[row] for row in nearest_ms)
     return Delays(
         [Outcome(name, sorted(group.values())) for name, group in sorted(groups.items())],
         [(name, size - found[name], size) for name, size in labels.items() if found[name] < COVERED * size],
