@@ -113,6 +113,8 @@ def test_an_error_takes_evidence(prompt, late, level):
         (measured(100, 0), "7d", True),
         (measured(100, 0, reach_days=1), "7d", False),
         (measured(50, 50, reach_days=30), "21d", False),
+        (measured(100, 1), "7d", True),
+        (measured(100, 2), "21d", True),
         (measured(5, 5), "7d", False),
         (measured(0, 5), "21d", False),
     ],

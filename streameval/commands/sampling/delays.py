@@ -19,6 +19,7 @@ COVERED = 0.99  # of each outcome's labels, by the proposed wait
 TAIL_Z = 1.64  # 95%, one-sided
 MIN_LABELS = 20  # of an outcome, to be evidence
 COMMON_CLASSES = 8  # the others are pooled
+STRAY = 10  # a delay this many times the next longest is taken for an accident
 HEADROOM = 2  # delays that pass half of the predictions' reach may go on beyond it
 TOGETHER_MS = HOUR_MS  # predictions of one id further apart are taken for different uses of it
 
@@ -37,11 +38,15 @@ class Outcome:
         return self.delays_ms[len(self.delays_ms) // 2]
 
     @property
+    def has_stray(self) -> bool:
+        return self.enough and self.delays_ms[-1] > STRAY * max(self.delays_ms[-2], HOUR_MS)
+
+    @property
     def tail_ms(self) -> int:
         """The upper end of the quantile's interval: the sample's own is too short half of the time."""
         size = len(self.delays_ms)
         rank = COVERED * size + TAIL_Z * math.sqrt(size * COVERED * (1 - COVERED))
-        return self.delays_ms[min(size, math.ceil(rank)) - 1]
+        return self.delays_ms[min(size - self.has_stray, math.ceil(rank)) - 1]
 
     def lost(self, wait_ms: int) -> int:
         return sum(delay_ms > wait_ms for delay_ms in self.delays_ms)
@@ -57,7 +62,8 @@ class Delays:
     @property
     def slowest(self) -> Outcome | None:
         """Of those with enough labels."""
-        return max((one for one in self.outcomes if one.enough), key=lambda one: one.tail_ms, default=None)
+        judged = (one for one in self.outcomes if one.enough)
+        return max(judged, key=lambda one: (one.tail_ms, one.has_stray), default=None)
 
     @property
     def wait(self) -> str | None:
@@ -72,7 +78,7 @@ class Delays:
         return (
             f"the slowest outcome is {one.name}: of {len(one.delays_ms):,} labels, half came within "
             f"{describe_duration(one.median_ms)} and {COVERED:.0%} within {describe_duration(one.tail_ms)}"
-        )
+        ) + (f", leaving out one of {describe_duration(one.delays_ms[-1])}" if one.has_stray else "")
 
     def doubts(self, wait_ms: int) -> list[str]:
         """Why more labels than were seen may come after that wait."""
