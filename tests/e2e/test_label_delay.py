@@ -142,3 +142,14 @@ def test_an_earlier_use_of_an_id_is_no_delay(real_broker, tmp_path):
         real_broker, tmp_path, {"m": {"topic": topics[0], "labels": {"topic": topics[1]}}}
     )
     assert status == 0 and "7d, covers that" in reports["m"], reports["m"]
+
+
+def test_a_label_that_is_sent_again_is_timed_by_a_copy_before_the_sample(real_broker, tmp_path):
+    topics = [real_broker.create_topic(settings={"retention.ms": "-1"}) for _ in range(2)]
+    labels = sides("label", range(10_000))
+    real_broker.produce(topics[0], aged(20 * DAY_MS, sides("prediction", range(10_000))))
+    real_broker.produce(topics[1], aged(19 * DAY_MS, labels) + aged(0, labels))
+    status, reports = check(
+        real_broker, tmp_path, {"m": {"topic": topics[0], "labels": {"topic": topics[1]}}}
+    )
+    assert status == 0 and "99% within 24 hours" in reports["m"], reports["m"]

@@ -7,7 +7,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from streameval.commands.sampling.delays import Delays, measure, seen_enough, standing
+from streameval.commands.sampling.delays import (
+    Delays,
+    first_copies_ms,
+    measure,
+    overdue,
+    seen_enough,
+    standing,
+)
 from streameval.commands.sampling.search import Search
 from streameval.commands.sampling.survey import Survey
 from streameval.commands.sampling.topics import SampledTopic
@@ -27,6 +34,7 @@ from streameval.sources.records import Records
 from streameval.sources.schemas import open_registry
 
 DELAY_SECONDS = 10.0  # to search for the predictions of the sampled labels
+COPY_SECONDS = 5.0  # to search for earlier copies of those that are overdue
 
 
 @dataclass
@@ -84,7 +92,12 @@ class Trial:
             return None
         enough = partial(seen_enough, wait_ms=self.config.labels.wait_ms)
         search = self.search(self.predictions, standing(self.labels.rows), DELAY_SECONDS, enough)
-        return measure(search, self.normaliser.classes.names())
+        copies_ms = {}
+        if (late := overdue(search, self.config.labels.wait_ms)).size:
+            first_ms = int(late["time"].min())
+            copies = self.search(self.labels, late, COPY_SECONDS, lambda one: one.oldest_ms < first_ms)
+            copies_ms = first_copies_ms(copies)
+        return measure(search, copies_ms, self.normaliser.classes.names())
 
     def search(
         self, side: SampledSide, wanted: Columns, seconds: float, enough: Callable[[Search], bool]

@@ -127,8 +127,26 @@ def seen_enough(search: Search, wait_ms: int) -> bool:
     )
 
 
-def measure(search: Search, names: dict[int, str]) -> Delays:
-    """From a search of the predictions for `standing` labels."""
+def overdue(search: Search, wait_ms: int) -> Columns:
+    """The labels that came after the wait, each with its `row` and the time of its nearest prediction."""
+    nearest_ms = nearest_gaps_ms(search)
+    times_ms = {
+        key[0]: search.times_ms[key]
+        for key, gap_ms in search.gaps_ms.items()
+        if wait_ms < gap_ms == nearest_ms[key[0]]
+    }
+    rows, times = np.array(list(times_ms.items()), np.int64).reshape(-1, 2).T
+    return Columns(search.wanted.take(rows), row=rows, time=times)
+
+
+def first_copies_ms(search: Search) -> dict[int, int]:
+    """From a search of the labels for `overdue` ones: the delay of each one's promptest copy, by `row`."""
+    rows, actual = search.wanted["row"].tolist(), search.wanted["actual"].tolist()
+    return {rows[place]: gap_ms for (place, code), gap_ms in search.gaps_ms.items() if code == actual[place]}
+
+
+def measure(search: Search, copies_ms: dict[int, int], names: dict[int, str]) -> Delays:
+    """From a search of the predictions for `standing` labels, and their `first_copies_ms`."""
     actual = search.wanted["actual"].tolist()
     common = {code: quoted(names[code]) for code, _ in Counter(actual).most_common(COMMON_CLASSES)}
     classes = [common.get(code, "the rarer classes") for code in actual]
@@ -138,7 +156,7 @@ def measure(search: Search, names: dict[int, str]) -> Delays:
     for (row, predicted), gap_ms in search.gaps_ms.items():
         if gap_ms <= nearest_ms[row] + TOGETHER_MS:
             verdict = "rightly" if predicted == actual[row] else "wrongly"
-            groups[f"{classes[row]} predicted {verdict}"][row] = nearest_ms[row]
+            groups[f"{classes[row]} predicted {verdict}"][row] = copies_ms.get(row, nearest_ms[row])
     labels, found = Counter(classes), Counter(classes[row] for row in nearest_ms)
     return Delays(
         [Outcome(name, sorted(group.values())) for name, group in sorted(groups.items())],

@@ -22,10 +22,12 @@ class Search:
         self.records = 0
         self.finished = False
         self.gap_ms = FOREVER  # the shortest between two events with one id
-        # These two leave out an unfinished step. It is read oldest first, so it would favour long gaps.
+        # These three leave out an unfinished step. It is read oldest first, so it would favour long gaps.
         self.oldest_ms = FOREVER
         self.gaps_ms: dict[tuple[int, int], int] = {}  # the shortest, by row of `wanted` and class found
-        self._step_oldest_ms, self._step_gaps_ms = self.oldest_ms, self.gaps_ms.copy()
+        self.times_ms: dict[tuple[int, int], int] = {}  # of the events that gave those gaps
+        self._step_oldest_ms = self.oldest_ms
+        self._step_hits: dict[tuple[int, int], tuple[int, int]] = {}  # gap and time
 
     def run(
         self,
@@ -64,8 +66,10 @@ class Search:
         gaps = np.abs(self.wanted["time"][places[hits]] - rows["time"][hits])
         self.gap_ms = int(gaps.min(initial=self.gap_ms))
         keys = zip(places[hits].tolist(), rows[self._column][hits].tolist(), strict=True)
-        for key, gap_ms in zip(keys, gaps.tolist(), strict=True):
-            self._step_gaps_ms[key] = min(gap_ms, self._step_gaps_ms.get(key, FOREVER))
+        for key, gap_ms, time_ms in zip(keys, gaps.tolist(), rows["time"][hits].tolist(), strict=True):
+            self._step_hits[key] = min((gap_ms, time_ms), self._step_hits.get(key, (FOREVER, 0)))
 
     def _end_step(self) -> None:
-        self.oldest_ms, self.gaps_ms = self._step_oldest_ms, self._step_gaps_ms.copy()
+        self.oldest_ms = self._step_oldest_ms
+        for key, hit in self._step_hits.items():
+            self.gaps_ms[key], self.times_ms[key] = hit
