@@ -72,7 +72,8 @@ def _close_to(figures: dict):
 
 def assert_scores(result: Result, pairs: list[tuple[int, int]], binary: bool) -> None:
     """Every figure of `result`, and which are absent. A pair is a label and a prediction."""
-    scores = _defined(result.figures | {"window_coverage": None})  # which is no function of the pairs
+    # These two are no function of the pairs.
+    scores = _defined(result.figures | {"window_coverage": None, "window_predictions": None})
     if not pairs:
         assert scores == {"window_pairs": 0}
         assert not any(value for figures in result.classes.values() for value in figures.values())

@@ -73,6 +73,7 @@ class Stream:
             rows = sorted(self.rows[result.model, result.version], reverse=True)
             count = int(result.figures["window_pairs"])
             if length_ms := LENGTHS_MS.get(result.window):
+                assert result.figures["window_predictions"] == count
                 ages = [self.driver.now_ms - row.time_ms for row in rows]
                 assert sum(age < length_ms for age in ages) <= count
                 assert count <= sum(age <= length_ms + length_ms / 60 for age in ages)
