@@ -25,6 +25,7 @@ from streameval.decode.headers import headers_of
 from streameval.decode.json.format import LEARN_EVERY_ROWS
 from streameval.decode.packing import cells_of
 from streameval.log import log
+from streameval.normalise.columns import SLICE_PREFIX, Columns
 from streameval.normalise.placement import Placement
 from streameval.sources.clock import now_ms
 from streameval.sources.kafka.embedded import EmbeddedBroker
@@ -95,16 +96,22 @@ def _list_headers() -> None:
     headers_of(Records(EVENTS, np.zeros(1, np.uint8), *np.zeros((8, 1), np.int64)), 0)
 
 
-def _migrate_join() -> None:
-    """Only a checkpoint of format 1 needs this, and the daemon writes none."""
-    Joiner(JoinSpec(wait_ms=SECOND_MS, grace_ms=0, limit=COUNT)).recount_pending()
+def _search_join() -> None:
+    """Only a checkpoint of format 1 needs this, and names that have outlived the windows."""
+    joiner = Joiner(JoinSpec(wait_ms=SECOND_MS, grace_ms=0, limit=COUNT))
+    names = ("id", "id_more", "time", "order", "written", "model", "predicted")
+    predictions = Columns(dict.fromkeys(names, np.arange(2)) | {SLICE_PREFIX: np.ones(2, np.uint16)})
+    joiner.add(predictions, lambda _: None)
+    joiner.recount_pending()
+    joiner.codes_in_use("rows", "model")
+    joiner.codes_in_use(SLICE_PREFIX)
 
 
 def main() -> None:
     log.setLevel(logging.ERROR)  # some events are rejected on purpose
     _check_placement()
     _list_headers()
-    _migrate_join()
+    _search_join()
     with EmbeddedBroker() as broker, tempfile.TemporaryDirectory() as state_dir:
         kafka = {"brokers": broker.address, "options": {"api_version": broker.API_VERSION}}
         document = {"kafka": kafka, "listen": "127.0.0.1:0", "state_dir": state_dir, "monitors": MONITORS}
