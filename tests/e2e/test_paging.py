@@ -11,9 +11,9 @@ import yaml
 
 from tests.support.alerting import RULES, panels, query_variables, read_yaml, rules
 from tests.support.alertmanager import PROGRAM, Alertmanager, Webhook
-from tests.support.broker import send
+from tests.support.broker import Record, send
 from tests.support.daemon import Daemon, config_for, joining
-from tests.support.events import labelled, pair, pairs, predicted
+from tests.support.events import labelled, ms_ago, pair, pairs, predicted
 from tests.support.prometheus import Prometheus, needs
 
 HEALTHY, BROKEN = pairs(tp=45, fn=5, fp=5, tn=45), pairs(tp=15, fn=35, fp=1, tn=49)
@@ -26,10 +26,16 @@ class Traffic:
     """A binary model whose labels are joined, beside a multiclass one that stays healthy."""
 
     def __init__(self, broker) -> None:
-        alerts = {"min_recall": 0.2, "max_silence": "1m"}
+        alerts = {"min_recall": 0.2, "min_precision": 0.2, "max_silence": "1m"}
         self.fraud = joining(broker, "fraud") | {"alerts": alerts, "slices": {"region": "region"}}
         self.pets = {"name": "pets", "topic": broker.create_topic(), "task": "multiclass", "alerts": alerts}
         self._producer, self._ids = broker.producer(), count()
+        # Scores from before the window, for `score_shift`.
+        earlier = [
+            predicted(f"early-{n}", n % 2, score=0.2 + 0.6 * (n % 2), region=n // 2 % 2, **MODEL)
+            for n in range(2000)
+        ]
+        send(self._producer, self.fraud["topic"], [Record(one, timestamp_ms=ms_ago(900)) for one in earlier])
 
     def send(self, outcomes) -> None:
         numbered = [(next(self._ids), one) for one in outcomes]
@@ -115,8 +121,11 @@ def test_a_drop_pages_until_recovery_and_the_dashboard_shows_it(real_broker, tmp
         assert webhook.alerts == []
         assert prometheus.values_since("ALERTS", start_s) == []
 
-        [page] = send_until(BROKEN, lambda: webhook.received("firing"), "a page")
-        assert page["receiver"] == "page"
+        def sent_to(receiver):
+            return [alert for alert in webhook.alerts if alert["receiver"] == receiver]
+
+        [page] = send_until(BROKEN, lambda: sent_to("page"), "a page")
+        assert page["status"] == "firing"
         labels = {"alertname": "StreamevalRecallDropped", "severity": "critical", "monitor": "fraud"}
         assert page["labels"] == labels | MODEL | {"class": "1"}
         levels = re.search(r"fell from ([\d.]+) to ([\d.]+),", page["annotations"]["description"])
@@ -125,12 +134,23 @@ def test_a_drop_pages_until_recovery_and_the_dashboard_shows_it(real_broker, tmp
         assert 0.8 < before < 0.92
         assert 0.25 < since < 0.6
 
-        [end] = send_until(HEALTHY, lambda: webhook.received("resolved"), "the page to resolve")
-        assert end["labels"] == page["labels"]
-        assert webhook.alerts == [page, end]
+        # The broken model also flags a third as often.
+        send_until(
+            BROKEN,
+            lambda: prometheus.values_since("streameval_slice_predictions_shifted", start_s),
+            "a slice to shift",
+        )
+        ticket, *_ = send_until(BROKEN, lambda: sent_to("ticket"), "a ticket")
+        assert ticket["labels"] == labels | MODEL | {
+            "alertname": "StreamevalPredictionsShifted",
+            "severity": "warning",
+        }
 
-        send_until(pairs(tp=45, fn=5, fp=45, tn=5), lambda: len(webhook.alerts) > 2, "a page for precision")
-        assert webhook.alerts[2]["labels"] == page["labels"] | {"alertname": "StreamevalPrecisionDropped"}
+        [end] = send_until(HEALTHY, lambda: sent_to("page")[1:], "the page to resolve")
+        assert (end["status"], end["labels"]) == ("resolved", page["labels"])
+
+        send_until(pairs(tp=45, fn=5, fp=45, tn=5), lambda: sent_to("page")[2:], "a page for precision")
+        assert sent_to("page")[2]["labels"] == page["labels"] | {"alertname": "StreamevalPrecisionDropped"}
 
         health = [
             rule["health"] for group in prometheus.api("rules", {})["groups"] for rule in group["rules"]
