@@ -58,7 +58,11 @@ def test_no_ratio_gets_out_while_they_are_withheld():
     driver = Driver(slices={"region": "region"}).feed(*pairs(tp=300, fn=100, region="eu", score=0.7))
     found = detail(driver, refilling=True)
     assert "refilled" in found["withheld"]
-    assert {name for name, value in found["figures"].items() if value} == {"window_pairs"}
+    assert {name for name, value in found["figures"].items() if value} == {
+        "window_pairs",
+        "window_predictions",
+    }
+    assert found["predicted_share"] == {}
     assert (found["course"], found["curve"], found["slices"]["worst"], found["drops"]) == ([], None, [], None)
 
 
