@@ -1,5 +1,7 @@
 """Tracks when each model version was active, and so which ones have gone idle."""
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 
 from streameval.config.limits import MAX_MODELS
@@ -39,6 +41,9 @@ class Lifetimes(Accumulator):
         spans = {model: (self.pairs.item(model, 0), self.pairs.item(model, 1)) for model in self.models()}
         return {model: span for model, span in spans.items() if span[1] > NEVER}
 
+    def traffic(self, models: Iterable[int]) -> dict[int, tuple[int, int, int]]:
+        return {code: tuple(self.events[code].tolist()) for code in models}
+
     def idle_since(self, since_ms: int) -> list[int]:
         models = self.models()
         last_ms = np.maximum(self.pairs[models, 1], self.events[models, 1]).tolist()
@@ -58,6 +63,14 @@ class Lifetimes(Accumulator):
     def restore(self, saved: Json, archive: Archive) -> None:
         if models := saved["models"]:
             self.pairs[models], self.events[models] = saved["pairs"], saved["events"]
+
+
+def serving(models: Mapping[int, tuple[str, str]], traffic: Mapping[int, tuple[int, int, int]]) -> list[int]:
+    """The versions that no other one of their model has replaced. `traffic` has the span of their events."""
+    newest_ms: dict[str, int] = {}
+    for code, (name, _) in models.items():
+        newest_ms[name] = max(newest_ms.get(name, NEVER), traffic[code][1])
+    return [code for code, (name, _) in models.items() if not fell_silent(*traffic[code], newest_ms[name])]
 
 
 def fell_silent(first_ms: int, last_ms: int, events: float, until_ms: int) -> bool:

@@ -254,7 +254,7 @@ class Monitor:
             slice_coverage={one.name: counts.covered_shares(one.since_ms + wait_ms) for one in slices.slices},
             history=timed.history.buckets,
             spans_ms=counts.lifetimes.spans(),
-            traffic={code: tuple(counts.lifetimes.events[code].tolist()) for code in models},
+            traffic=counts.lifetimes.traffic(models),
             departed=timed.history.departed,
             withheld=withheld,
             unjudged=unjudged(counts, models, withheld),

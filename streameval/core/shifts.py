@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from streameval.config.durations import MINUTE_MS
-from streameval.core.lifetimes import fell_silent
+from streameval.core.lifetimes import serving
 from streameval.core.snapshot import Snapshot
 from streameval.core.sums import keys
 from streameval.core.sums.tally import Tally
-from streameval.kernels.arrays import NEVER, Array
+from streameval.kernels.arrays import Array
 from streameval.normalise.codes import OTHER
 
 FACTOR = 1.9  # a swing of 30% either way has its peak at 1.86 times its trough
@@ -55,7 +55,7 @@ def shifts(snapshot: Snapshot, sliced: bool) -> Iterator[Shift]:
     )
     released, nameless = np.zeros(totals.shape, np.bool_), keys.first_of(series)[rows] == OTHER
     released[groups[rows[nameless]], buckets[nameless]] = True
-    serving = _serving(snapshot)
+    in_service = set(serving(snapshot.models, snapshot.traffic))
     tested = np.flatnonzero(snapshot.task.reports(keys.first_of(series)))
     needed = SHIFT_EVIDENCE + math.log(max(1, len(tested)))
     for at in range(0, len(tested), SERIES_AT_ONCE):
@@ -69,7 +69,7 @@ def shifts(snapshot: Snapshot, sliced: bool) -> Iterator[Shift]:
         for key, shifted in zip(series[chosen].tolist(), found.tolist(), strict=True):
             model, slice_code = keys.model_of(key), keys.slice_of(key)
             if model in snapshot.models and (not sliced or slice_code in snapshot.slices):
-                yield Shift(model, slice_code, keys.first_of(key), shifted and model in serving)
+                yield Shift(model, slice_code, keys.first_of(key), shifted and model in in_service)
 
 
 def _rows(snapshot: Snapshot, sliced: bool) -> tuple[Array, Array, Array, Array]:
@@ -112,15 +112,3 @@ def _evidence(hits: Array, totals: Array) -> Array:
     best = np.zeros(len(hits))
     np.maximum.at(best, edges[0], ratios)
     return best
-
-
-def _serving(snapshot: Snapshot) -> set[int]:
-    """The versions that no other one of their model has replaced."""
-    newest_ms: dict[str, int] = {}
-    for model, (name, _) in snapshot.models.items():
-        newest_ms[name] = max(newest_ms.get(name, NEVER), snapshot.traffic[model][1])
-    return {
-        model
-        for model, (name, _) in snapshot.models.items()
-        if not fell_silent(*snapshot.traffic[model], newest_ms[name])
-    }

@@ -10,7 +10,7 @@ from itertools import chain
 
 from streameval.config.durations import MINUTE_MS
 from streameval.core.counts import Counts
-from streameval.core.lifetimes import fell_silent
+from streameval.core.lifetimes import serving
 from streameval.core.losses import causes
 from streameval.core.losses.bursts import EVIDENCE, MAX_LOST_SHARE, Burst
 from streameval.core.losses.causes import Cause, Withheld
@@ -121,12 +121,5 @@ def unjudged(counts: Counts, models: Models, verdicts: Verdicts) -> dict[int, li
         found[model].add(cause)
     if not any(found.values()):
         return {}
-    newest_ms: dict[str, int] = defaultdict(lambda: NEVER)
-    for code, (name, _) in models.items():
-        newest_ms[name] = max(newest_ms[name], counts.lifetimes.events.item(code, 1))
-    serving = [
-        code
-        for code, (name, _) in models.items()
-        if not fell_silent(*[*counts.lifetimes.events[code].tolist(), newest_ms[name]])
-    ]
-    return {code: sorted(why) for code in serving or [NO_MODEL] if (why := found[code] | found[NO_MODEL])}
+    codes = serving(models, counts.lifetimes.traffic(models)) or [NO_MODEL]
+    return {code: sorted(why) for code in codes if (why := found[code] | found[NO_MODEL])}

@@ -31,7 +31,7 @@ class ScoreSums:
         scores, actual = pairs["score"], pairs["actual"]
         if (unusable := np.isnan(scores)).any():  # those of rejected events too
             table.add(times, keys_of(pairs["model"] << MODEL_SHIFT, Kind.UNUSABLE_SCORES, unusable), amounts)
-        if not (usable := (scores.view(np.int64) != 0) & ~unusable).all():
+        if not (usable := usable_scores(scores)).all():
             model, scores = np.where(usable, model, -1), np.where(usable, scores, self.bins.low)
         bins, offsets = self.bins.locate(scores)
         cells = bins << FIRST_SHIFT | 2 * pairs["predicted"] + 2 + actual
@@ -108,9 +108,14 @@ def _by_bin(sums: Sums, model: int, kind: Kind, size: int = 0) -> Array:
     return table.reshape(3, 2, table.shape[1])
 
 
+def usable_scores(scores: Array) -> Array:
+    """In a score column, 0.0 stands for none and NaN for one that is unusable."""
+    usable: Array = (scores.view(np.int64) != 0) & ~np.isnan(scores)
+    return usable
+
+
 def score_bands(scores: Array, low: float, high: float) -> Array:
-    usable = (scores.view(np.int64) != 0) & (scores == scores)
     with np.errstate(invalid="ignore"):
         bands = ((scores - low) * (SCORE_BANDS / (high - low))).astype(np.int64)
-    banded: Array = (np.minimum(bands, SCORE_BANDS - 1) + 1) * usable
+    banded: Array = (np.minimum(bands, SCORE_BANDS - 1) + 1) * usable_scores(scores)
     return banded

@@ -4,6 +4,7 @@ import numpy as np
 
 from streameval.config import MonitorConfig
 from streameval.core.join.ledger import LABEL
+from streameval.core.tasks.binary.scores import usable_scores
 from streameval.kernels.arrays import Array
 from streameval.normalise.codes import OTHER
 from streameval.normalise.columns import BY_MODEL, BY_SCORE, DECIDED, Columns
@@ -25,7 +26,6 @@ def decide_again(chunks: list[Columns], old_threshold: float, config: MonitorCon
 
 
 def _has_score(events: Columns) -> Array:
-    scores = events["score"]
-    usable: Array = (scores.view(np.int64) != 0) & ~np.isnan(scores)
+    usable = usable_scores(events["score"])
     usable &= (events["model"] != LABEL) & (events["value"] != OTHER)
     return usable
