@@ -101,7 +101,7 @@ def _search_join() -> None:
     joiner = Joiner(JoinSpec(wait_ms=SECOND_MS, grace_ms=0, limit=COUNT))
     names = ("id", "id_more", "time", "order", "written", "model", "predicted")
     predictions = Columns(dict.fromkeys(names, np.arange(2)) | {SLICE_PREFIX: np.ones(2, np.uint16)})
-    joiner.add(predictions, lambda _: None)
+    joiner.add(predictions, lambda _: None, lambda _: None)
     joiner.recount_pending()
     joiner.codes_in_use("rows", "model")
     joiner.codes_in_use(SLICE_PREFIX)

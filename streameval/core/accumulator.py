@@ -29,6 +29,9 @@ class Accumulator:
     def add_pairs(self, pairs: Columns, now_ms: int) -> None:
         """Pairs as they are made. A correction takes a pair out by sending it again with the sign -1."""
 
+    def add_answers(self, answers: Columns, now_ms: int) -> None:
+        """A join's labels as they are read, each with its prediction. They are signed as pairs are."""
+
     def add_intake(self, intake: Intake, now_ms: int) -> None:
         """What became of each event of a batch, rejected ones included."""
 

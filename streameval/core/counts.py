@@ -11,6 +11,7 @@ import numpy as np
 from streameval.config.durations import DAY_MS
 from streameval.config.values import WindowSpec
 from streameval.core.accumulator import Accumulator
+from streameval.core.cohorts.record import Cohorts
 from streameval.core.coverage import Coverage
 from streameval.core.lifetimes import Lifetimes
 from streameval.core.losses.record import Losses
@@ -29,15 +30,19 @@ from streameval.normalise.intake import Intake
 class Counts(Accumulator):
     name = "counts"
 
-    def __init__(self, specs: Sequence[WindowSpec], tallier: Tallier, losses: Losses) -> None:
+    def __init__(
+        self, specs: Sequence[WindowSpec], tallier: Tallier, losses: Losses, cohorts: Cohorts
+    ) -> None:
         self.specs, self.tallier = specs, tallier
         self.lifetimes = Lifetimes()
         self.coverage = Coverage()
-        self.losses = losses
-        self.timed = TimedSums([spec.length_ms for spec in specs if spec.length_ms], tallier, losses)
+        self.losses, self.cohorts = losses, cohorts
+        lengths_ms = [spec.length_ms for spec in specs if spec.length_ms]
+        self.timed = TimedSums(lengths_ms, tallier, losses, cohorts.add_confusion)
         self.count_windows = CountWindows([spec.size for spec in specs if spec.size], tallier, losses.joined)
         # Losses come before the timed sums, which may have to keep pairs from the history because of them.
-        self._accumulators = [self.lifetimes, self.coverage, self.losses, self.timed, self.count_windows]
+        # Those in turn pass pairs on to the cohorts.
+        self._accumulators = [self.lifetimes, self.coverage, losses, self.timed, cohorts, self.count_windows]
         self.read_until_ms = FOREVER  # a model is not idle while its pairs may lie unread
         self._serve_count_windows()
 
@@ -61,6 +66,10 @@ class Counts(Accumulator):
     def add_pairs(self, pairs: Columns, now_ms: int) -> None:
         for one in self._accumulators if pairs.size else ():
             one.add_pairs(pairs, now_ms)
+
+    def add_answers(self, answers: Columns, now_ms: int) -> None:
+        for one in self._accumulators:
+            one.add_answers(answers, now_ms)
 
     def add_intake(self, intake: Intake, now_ms: int) -> None:
         for one in self._accumulators:

@@ -27,10 +27,10 @@ class Lifetimes(Accumulator):
         self.events = self.pairs.copy()
 
     def add_pairs(self, pairs: Columns, now_ms: int) -> None:
-        _widen_spans(self.pairs, pairs["model"], pairs["time"])
+        widen_spans(self.pairs, pairs["model"], pairs["time"])
 
     def add_intake(self, intake: Intake, now_ms: int) -> None:
-        _widen_spans(self.events, intake.models, intake.times)
+        widen_spans(self.events, intake.models, intake.times)
 
     def models(self) -> list[int]:
         known = (self.pairs[:MAX_MODELS, 1] > NEVER) | (self.events[:MAX_MODELS, 1] > NEVER)
@@ -83,7 +83,7 @@ def is_silence(length_ms: float, events: float, busy_ms: float) -> bool:
 
 
 @kernel
-def _widen_spans(spans_ms: Array, models: Array, times: Array) -> None:
+def widen_spans(spans_ms: Array, models: Array, times: Array) -> None:
     for i in range(len(models)):
         if times[i] < spans_ms[models[i], 0]:
             spans_ms[models[i], 0] = times[i]

@@ -16,7 +16,11 @@ from streameval.config.durations import DAY_MS, MINUTE_MS
 from streameval.config.limits import MAX_AHEAD_MS
 from streameval.config.shard_id import UNSHARDED, ShardId
 from streameval.core.accumulator import Accumulator
+from streameval.core.cohorts.record import Cohorts
+from streameval.core.cohorts.retiring import keep_histories
+from streameval.core.cohorts.view import CohortView
 from streameval.core.counts import Counts
+from streameval.core.figures.stability import SCORE_BANDS
 from streameval.core.join.inheritance import Inheritance
 from streameval.core.join.joiner import Joiner, Sink
 from streameval.core.losses.bursts import Burst
@@ -24,6 +28,7 @@ from streameval.core.losses.record import Losses
 from streameval.core.pairing import Pairing
 from streameval.core.saving import Archive, Json
 from streameval.core.snapshot import PredictedWindow, Snapshot
+from streameval.core.standing import Standing
 from streameval.core.sums.tallier import Tallier
 from streameval.core.sums.tally import Tally
 from streameval.core.tasks import task_of
@@ -46,19 +51,22 @@ MAX_UNREAD_EVENTS = 1 << 20  # of one unreadable batch, whose own count may be g
 
 class Monitor:
     def __init__(
-        self, config: MonitorConfig, shard_id: ShardId = UNSHARDED, wait_ms: int | None = None
+        self, config: MonitorConfig, shard_id: ShardId = UNSHARDED, file_wait_ms: int | None = None
     ) -> None:
-        """`wait_ms` replaces `labels.wait`."""
+        """`file_wait_ms` is for events from files, and replaces `labels.wait`."""
         self.config = config
         self.task = task = task_of(config)
         self.normaliser = Normaliser(config, task.classes, task.columns, shard_id)
-        self._pairing = Pairing(config, self.normaliser, task.usual_class, wait_ms) if config.labels else None
-        losses = self._pairing.losses if self._pairing else Losses(None, task.usual_class)
-        self.counts = Counts(
-            config.window_specs, Tallier(bool(config.fields.weight), task.add_sums, task.score_bands), losses
+        self._pairing = (
+            Pairing(config, self.normaliser, task.usual_class, file_wait_ms) if config.labels else None
         )
+        losses = self._pairing.losses if self._pairing else Losses(None, task.usual_class)
+        tallier = Tallier(
+            bool(config.fields.weight), task.add_sums, partial(task.score_bands, count=SCORE_BANDS)
+        )
+        self.counts = Counts(config.window_specs, tallier, losses, self.new_cohorts())
         self._listener: Accumulator = self.counts
-        self._withholding = Withholding()
+        self._withholding, self._standing = Withholding(), Standing()
         self.events = 0
         self.rejected: Counter[str] = Counter()
         self.last_pair_ms = self.last_label_ms = NEVER
@@ -90,6 +98,22 @@ class Monitor:
         # A defaulted pair is timed a whole wait after its prediction, whose label may be a wait earlier.
         waits = 1 if labels.default is None else 2
         return self.reach_ms + MAX_AHEAD_MS + waits * labels.wait_ms + labels.grace_ms
+
+    def new_cohorts(self) -> Cohorts:
+        longest_ms = max(spec.length_ms for spec in self.config.window_specs)
+        return Cohorts(self.joiner.spec.wait_ms if self.joiner else None, longest_ms, self.task.score_bands)
+
+    def cohort_view(self, cohorts: Cohorts) -> CohortView:
+        """As of the time that they were last brought up to."""
+        history, unread_ms = cohorts.history, self.counts.timed.backlog.unread_since_ms
+        return CohortView(
+            cohorts.now_ms,
+            history.edges(cohorts.now_ms),
+            history.buckets,
+            self.normaliser.models.by_code(),
+            cohorts.spans(),
+            self._pairing.labelling(unread_ms) if self._pairing else None,
+        )
 
     def publish_to(self, listener: Accumulator) -> None:
         """In place of `counts`. The listener passes on to that whatever the snapshots should show."""
@@ -138,7 +162,11 @@ class Monitor:
             )
         else:
             self.counts.coverage.note_read(events)
-        return self._pairing.add(side, events, partial(self._listener.add_predictions, now_ms=now_ms), paired)
+        predicted, answered = (
+            partial(add, now_ms=now_ms)
+            for add in (self._listener.add_predictions, self._listener.add_answers)
+        )
+        return self._pairing.add(side, events, predicted, paired, answered)
 
     def _publish_pairs(self, pairs: Columns, now_ms: int) -> None:
         self._listener.add_pairs(pairs, now_ms)
@@ -216,8 +244,15 @@ class Monitor:
         self._swept_ms = now_ms
         self.counts.bring_up_to(now_ms)
         in_use = set(self.counts.lifetimes.models()), *self.counts.codes_in_use()
+        cohorts, limits = self.counts.cohorts, self.config.limits
+        # A long history is worth keeping, but not at the cost of room for new names.
+        if len(self.normaliser.classes.names()) <= limits.classes // 2:
+            in_use[1].update(cohorts.classes())
+        if len(self.normaliser.models) <= limits.models // 2:
+            in_use[0].update(cohorts.spans())
         if self._pairing:
             self._pairing.add_codes_in_use(*in_use)
+        in_use[0].update(keep_histories(cohorts, self.cohort_view(cohorts), in_use[0], limits.models // 2))
         if self.normaliser.keep_only(*in_use):
             self.counts.keep_only([*self.normaliser.classes.names()], [*self.normaliser.slices.names()])
 
@@ -228,10 +263,15 @@ class Monitor:
         counts, timed, slices = self.counts, self.counts.timed, self.normaliser.slices
         counts.bring_up_to(now_ms)
         windows, models = counts.totals(), self.normaliser.models.by_code()
-        if (
-            not self._pairing and not whole
-        ):  # with a join, a model whose predictions all wait is worth showing
-            models = {code: models[code] for code in counts.lifetimes.models()}
+        cohorts = self.cohort_view(counts.cohorts)
+        if not whole:
+            shown = set(counts.lifetimes.models())
+            if joiner := self.joiner:  # a model whose predictions all wait is worth showing
+                forgotten_ms = joiner.state["settled_ms"] - joiner.state["keep_ms"]
+                shown |= models.keys() - {
+                    code for code, span in cohorts.spans.items() if span[1] < forgotten_ms
+                }
+            models = {code: name for code, name in models.items() if code in shown}
         judged = views(counts, windows) | {name: View(counts, one) for name, one in (whole or {}).items()}
         withheld = self._withholding.judge(counts, judged, models, refilling, self.task.evidence)
         predicted = {
@@ -255,10 +295,10 @@ class Monitor:
             history=timed.history.buckets,
             spans_ms=counts.lifetimes.spans(),
             traffic=counts.lifetimes.traffic(models),
-            departed=timed.history.departed,
+            cohorts=cohorts,
+            standing=(self._standing,),
             withheld=withheld,
             unjudged=unjudged(counts, models, withheld),
-            lost_labels=[burst for _, burst in timed.history_filter.lost_labels(large=False)],
             predicted_history=timed.predicted.buckets,
             predicted_windows=predicted | dict.fromkeys(whole or (), PredictedWindow(FOREVER, NEVER)),
             unread_ms=max(0, now_ms - timed.backlog.unread_since_ms),
@@ -277,6 +317,7 @@ class Monitor:
             "task": self.task.save(),
             "counts": self.counts.save(archive),
             "withheld": self._withholding.save(),
+            "standing": self._standing.save(),
             "join": self._pairing and self._pairing.save(archive),
         }
 
@@ -293,5 +334,6 @@ class Monitor:
         self.task.restore(saved["task"], saved["counts"]["now_ms"])
         self.counts.restore(saved["counts"], archive)
         self._withholding.restore(saved["withheld"])
+        self._standing.restore(saved["standing"])
         if self._pairing:
             self._pairing.restore(saved["join"], archive)

@@ -7,6 +7,7 @@ Runs a monitor's join: it sets it up from the config, feeds it inherited events,
 from collections.abc import Iterator
 
 from streameval.config import MonitorConfig
+from streameval.core.cohorts.maturing import Labelling
 from streameval.core.join import arrivals, rules
 from streameval.core.join.inheritance import Inheritance
 from streameval.core.join.joiner import Joiner, JoinSpec, Sink
@@ -24,9 +25,9 @@ from streameval.sources.records import Gap
 
 class Pairing:
     def __init__(
-        self, config: MonitorConfig, normaliser: Normaliser, usual_class: int | None, wait_ms: int | None
+        self, config: MonitorConfig, normaliser: Normaliser, usual_class: int | None, file_wait_ms: int | None
     ) -> None:
-        """`wait_ms` replaces `labels.wait`."""
+        """`file_wait_ms` is as for `Monitor`."""
         assert config.labels
         self._normaliser = normaliser
         labels, default = config.labels, rules.NO_DEFAULT
@@ -35,19 +36,20 @@ class Pairing:
         elif labels.default is not None:
             default = normaliser.classes.code_of_default(labels.default)
         by_prediction = labels.time_by == "prediction"
+        wait_ms = file_wait_ms or labels.wait_ms
         self.joiner = Joiner(
-            JoinSpec(wait_ms or labels.wait_ms, labels.grace_ms, config.limits.ids, default, by_prediction)
+            JoinSpec(wait_ms, labels.grace_ms, config.limits.ids, default, by_prediction, bool(file_wait_ms))
         )
         self.losses = Losses(self.joiner, default if default >= 0 else usual_class)
         self.inheritances: list[Inheritance] = []
         self._segments: Segments | None = None
 
-    def add(self, side: Side, events: Columns, predicted: Sink, paired: Sink) -> list[Fault]:
+    def add(self, side: Side, events: Columns, predicted: Sink, paired: Sink, answered: Sink) -> list[Fault]:
         """Events of the class OTHER have been rejected already, and join only to mark their pairs."""
         if side is Side.LABEL and not self.losses.defaults:
             events = events.where(events["actual"] != OTHER)
         sound = events["actual" if side is Side.LABEL else "predicted"] != OTHER
-        outcomes = self.joiner.add(events, paired)
+        outcomes = self.joiner.add(events, paired, answered)
         if side is Side.LABEL:
             self.losses.add_late_labels(events["time"], self.joiner.too_late(events, outcomes))
         else:
@@ -60,6 +62,20 @@ class Pairing:
         rows = events.get("row", outcomes)
         refused = {cause: rows[(outcomes == outcome) & sound] for outcome, cause in causes.items()}
         return [Fault(Reason.ID_LIMIT, rows, cause) for cause, rows in refused.items() if len(rows)]
+
+    def labelling(self, uneven_since_ms: int) -> Labelling:
+        spec, state, losses = self.joiner.spec, self.joiner.state, self.losses
+        return Labelling(
+            spec.wait_ms,
+            spec.default,
+            spec.by_prediction,
+            losses.usual_class,
+            int(state["settled_ms"]),
+            uneven_since_ms,
+            losses.of_side(Side.PREDICTION),
+            losses.of_side(Side.LABEL),
+            int(state["unmatched_labels"] + state["waiting_labels"]),
+        )
 
     def note_read(self, predictions: Columns) -> None:
         """These came from Kafka, so inherited copies of them must not join."""

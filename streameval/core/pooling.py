@@ -8,6 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from streameval.config.limits import MAX_CLASSES, MAX_MODELS
+from streameval.core.cohorts.maturing import Labelling
+from streameval.core.cohorts.view import CohortView
 from streameval.core.lifetimes import NO_SPAN
 from streameval.core.losses.causes import Cause, Withheld
 from streameval.core.snapshot import Snapshot
@@ -15,7 +17,7 @@ from streameval.core.sums import keys
 from streameval.core.sums.kinds import BY_THRESHOLD, FIRST_IS_CLASS, SECOND_IS_CLASS
 from streameval.core.sums.tally import KEY, Tally
 from streameval.core.withholding.judge import one_of_each_cause
-from streameval.kernels.arrays import FOREVER, NEVER, Array
+from streameval.kernels.arrays import Array
 from streameval.normalise.codes import MAX_SLICE_CODES, NO_MODEL, OTHER
 
 Named = TypeVar("Named")
@@ -38,7 +40,7 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
     if len(snapshots) == 1:
         return snapshots[0]
     fixed_classes = snapshots[0].task.fixed_class_codes
-    models, model_codes = _translations([one.models for one in snapshots], NO_MODEL + 1)
+    every_model, model_codes = _translations([one.cohorts.names for one in snapshots], NO_MODEL + 1)
     classes, class_codes = _translations([one.classes for one in snapshots], OTHER + 1)
     slices, slice_codes = _translations([one.slices for one in snapshots], MAX_SLICE_CODES + 1, first=1)
     own_thresholds = [
@@ -80,17 +82,26 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
                 tables[place].append(translated(shard, tally))
         return {place: Tally.of(np.concatenate(parts)) for place, parts in tables.items()}
 
-    spans_ms: dict[int, tuple[int, int]] = {}
-    for codes, one in zip(model_codes, snapshots, strict=True):
-        for model, (first_ms, last_ms) in one.spans_ms.items():
-            earliest, latest = spans_ms.get(codes.item(model), (FOREVER, NEVER))
-            spans_ms[codes.item(model)] = min(earliest, first_ms), max(latest, last_ms)
-    traffic: dict[int, tuple[int, int, int]] = {}
-    for codes, one in zip(model_codes, snapshots, strict=True):
-        for model, (first_ms, last_ms, events) in one.traffic.items():
-            earliest, latest, others = traffic.get(codes.item(model), NO_SPAN)
-            traffic[codes.item(model)] = min(earliest, first_ms), max(latest, last_ms), others + events
-    models = {code: name for code, name in models.items() if code < MAX_MODELS}
+    def spans(by_shard: Iterable[Mapping[int, tuple[int, ...]]]) -> dict[int, tuple[int, int, int]]:
+        """Each has a first time, a last time, and perhaps a count."""
+        found: dict[int, tuple[int, int, int]] = {}
+        for codes, own in zip(model_codes, by_shard, strict=True):
+            for model, (first_ms, last_ms, *count) in own.items():
+                earliest, latest, others = found.get(codes.item(model), NO_SPAN)
+                found[codes.item(model)] = min(earliest, first_ms), max(latest, last_ms), others + sum(count)
+        return found
+
+    every_model = {code: name for code, name in every_model.items() if code < MAX_MODELS}
+    shown = {name for one in snapshots for name in one.models.values()}
+    models = {code: name for code, name in every_model.items() if name in shown}
+    views = [one.cohorts for one in snapshots]
+    cohorts = replace(
+        max(views, key=lambda view: view.now_ms),
+        buckets=dict(sorted(summed(view.buckets for view in views).items())),
+        names=every_model,
+        spans=spans(view.spans for view in views),
+        labelling=_labelling(views, model_codes),
+    )
 
     def meant(shard: int, model: int) -> Iterable[int]:
         """A shard that knows no model speaks of all."""
@@ -126,13 +137,29 @@ def pool(snapshots: Sequence[Snapshot]) -> Snapshot:
         },
         baselines_ms={name: time_ms for one in snapshots for name, time_ms in one.baselines_ms.items()},
         unread_ms=max(one.unread_ms for one in snapshots),
-        spans_ms=spans_ms,
-        traffic=traffic,
-        departed=summed({0: one.departed} for one in snapshots)[0],
+        spans_ms={code: span[:2] for code, span in spans(one.spans_ms for one in snapshots).items()},
+        traffic=spans(one.traffic for one in snapshots),
+        cohorts=cohorts,
+        standing=tuple(standing for one in snapshots for standing in one.standing),
         withheld={place: one_of_each_cause(found) for place, found in withheld.items()},
         unjudged={model: sorted(why) for model, why in unjudged.items()},
-        lost_labels=[burst for one in snapshots for burst in one.lost_labels],
         refilling=any(one.refilling for one in snapshots),
+    )
+
+
+def _labelling(views: list[CohortView], model_codes: Array) -> Labelling | None:
+    if not (every := [view.labelling for view in views if view.labelling]):
+        return None
+    return every[0]._replace(
+        read_until_ms=min(one.read_until_ms for one in every),
+        uneven_since_ms=min(one.uneven_since_ms for one in every),
+        lost_predictions=[
+            burst._replace(model=codes.item(burst.model))
+            for codes, one in zip(model_codes, every, strict=True)
+            for burst in one.lost_predictions
+        ],
+        lost_labels=[burst for one in every for burst in one.lost_labels],
+        unmatched_labels=sum(one.unmatched_labels for one in every),
     )
 
 

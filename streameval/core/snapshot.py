@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streameval.core.losses.bursts import Burst
+from streameval.core.cohorts.view import CohortView
 from streameval.core.losses.causes import Cause, Withheld
+from streameval.core.standing import Standing
 from streameval.core.sums.tally import Tally
 from streameval.core.tasks.task import Task
 from streameval.kernels.arrays import NEVER, Array
@@ -35,10 +36,10 @@ class Snapshot:
     history: dict[int, Tally]  # by the start of each bucket, oldest first
     spans_ms: dict[int, tuple[int, int]]  # the times of each model's first and last pair
     traffic: dict[int, tuple[int, int, int]]  # the same for its events, and how many
-    departed: Tally  # the pairs that have left the history
+    cohorts: CohortView
+    standing: tuple[Standing, ...]  # of each shard
     withheld: dict[tuple[int, str], list[Withheld]]  # by model and window
-    unjudged: dict[int, list[Cause]]  # by model: why its new pairs are kept from the history
-    lost_labels: list[Burst]  # that may have spoilt pairs in the history
+    unjudged: dict[int, list[Cause]]  # by model: why its new pairs are kept from drop detection
     predicted_history: dict[int, Tally]  # as `history`, of predictions and with their slices
     predicted_windows: dict[str, PredictedWindow]
     unread_ms: int  # how far some partition trails the others

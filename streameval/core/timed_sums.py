@@ -5,14 +5,14 @@ They are one accumulator so that each event is summed once. Its time is floored 
 of them has, and the sums wait in a table until someone looks or the table is full.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from streameval.config.durations import DAY_MS
 from streameval.core.accumulator import Accumulator
 from streameval.core.losses.backlog import Backlog
-from streameval.core.losses.history_filter import HistoryFilter
+from streameval.core.losses.history_filter import Arrivals, HistoryFilter
 from streameval.core.losses.record import Losses
 from streameval.core.saving import Archive, Json
 from streameval.core.sums import keys
@@ -20,11 +20,10 @@ from streameval.core.sums.kinds import Kind
 from streameval.core.sums.table import SumTable
 from streameval.core.sums.tallier import Tallier, add_intake, beside_pairs
 from streameval.core.sums.tally import KEY, Tally
-from streameval.core.windows.history import History
+from streameval.core.windows.history import History, floored
 from streameval.core.windows.time_window import TimeWindow
 from streameval.core.windows.time_windows import TimeWindows
 from streameval.kernels.arrays import NEVER, Array
-from streameval.kernels.jit import kernel
 from streameval.normalise.codes import OTHER
 from streameval.normalise.columns import Columns
 from streameval.normalise.intake import Intake
@@ -36,8 +35,11 @@ INTAKE_MS = 90 * DAY_MS  # how far back a count window's rejections are known
 class TimedSums(Accumulator):
     name = "timed_sums"
 
-    def __init__(self, lengths_ms: list[int], tallier: Tallier, losses: Losses) -> None:
-        self._tallier, self._joined = tallier, losses.joined
+    def __init__(
+        self, lengths_ms: list[int], tallier: Tallier, losses: Losses, passed: Callable[[Arrivals, int], None]
+    ) -> None:
+        """`passed` is given the sums that go into the history, and the time."""
+        self._tallier, self._joined, self._passed = tallier, losses.joined, passed
         self.windows = TimeWindows(lengths_ms)
         self.history = History(max([DAY_MS, *lengths_ms]))
         # No shorter than the other history, so that its edges serve both.
@@ -58,13 +60,13 @@ class TimedSums(Accumulator):
 
     def add_predictions(self, predictions: Columns, now_ms: int) -> None:
         self._set_clock(now_ms)
-        times = _floored(predictions["time"], self._edges(fine=True))
+        times = floored(predictions["time"], self._edges(fine=True))
         self._tallier.add_predictions(self._pending, times, predictions)
 
     def add_pairs(self, pairs: Columns, now_ms: int) -> None:
         self._set_clock(now_ms)
         if pairs.size:
-            times, fine_times = (_floored(pairs["time"], self._edges(fine)) for fine in (False, True))
+            times, fine_times = (floored(pairs["time"], self._edges(fine)) for fine in (False, True))
             self._tallier.add(self._pending, times, fine_times, pairs)
         if len(self._pending) > MAX_PENDING_SUMS:
             self._flush()
@@ -72,7 +74,7 @@ class TimedSums(Accumulator):
     def add_intake(self, intake: Intake, now_ms: int) -> None:
         self._set_clock(now_ms)
         if len((tallied := beside_pairs(intake, self._joined)).times):
-            add_intake(self._pending, _floored(tallied.times, self._edges(fine=True)), tallied)
+            add_intake(self._pending, floored(tallied.times, self._edges(fine=True)), tallied)
         if len(self._pending) > MAX_PENDING_SUMS:
             self._flush()
 
@@ -96,7 +98,9 @@ class TimedSums(Accumulator):
         self.intake.update(arrivals, self.now_ms)
         self.predicted.update(arrivals, self.now_ms)
         unbiased = self.history_filter.passed(arrivals, self.intake.edges(self.now_ms))
-        self.history.update(self.backlog.release(unbiased, self.now_ms), self.now_ms)
+        released = self.backlog.release(unbiased, self.now_ms)
+        self.history.update(released, self.now_ms)
+        self._passed(released, self.now_ms)
 
     def bring_up_to(self, now_ms: int) -> None:
         self._set_clock(now_ms)
@@ -152,26 +156,3 @@ class TimedSums(Accumulator):
         self.backlog.restore(saved["backlog"], archive)
         self.predicted.restore(saved["predicted"], archive)
         self._predicted_since_ms = saved["predicted"]["since_ms"]
-
-
-def _floored(times: Array, edges: Array) -> Array:
-    floors = np.empty(len(times), np.int64)
-    first, last = np.searchsorted(edges, [times.min(), times.max()], "right")
-    if first == last:
-        floors.fill(edges[first - 1])
-    else:
-        _floor_to_edges(times, edges, floors)
-    return floors
-
-
-@kernel
-def _floor_to_edges(times: Array, edges: Array, floors: Array) -> None:
-    """The last of the sorted `edges` at or before each time. Neighbours mostly share theirs."""
-    low = 0
-    for i in range(len(times)):
-        if times[i] < edges[low] or (low + 1 < len(edges) and times[i] >= edges[low + 1]):
-            low, high = 0, len(edges)
-            while high - low > 1:
-                middle = (low + high) // 2
-                low, high = (middle, high) if edges[middle] <= times[i] else (low, middle)
-        floors[i] = edges[low]

@@ -3,7 +3,7 @@
 from itertools import accumulate
 
 from streameval.config import MonitorConfig
-from streameval.config.durations import SECOND_MS, parse_duration_ms
+from streameval.config.durations import DAY_MS, SECOND_MS, parse_duration_ms
 from streameval.core.figures.confusion import ratio
 from streameval.core.join.rules import DELAY_EDGES_MS
 from streameval.daemon.shard import Shard
@@ -25,6 +25,7 @@ def alert_settings(config: MonitorConfig) -> Health:
         if alerts.min_precision
         else None,
         "alert_max_silence_seconds": _seconds(parse_duration_ms(alerts.max_silence or "0s")),
+        "alert_page_seconds": _seconds(max(DAY_MS, *(spec.length_ms for spec in config.window_specs))),
     }
 
 

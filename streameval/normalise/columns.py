@@ -35,6 +35,9 @@ class Columns(dict[str, Array]):
     predicted  code of the predicted class; `OTHER` marks an event that was rejected for its class
     sign       from a join only: 1, or -1 to take out a pair that was added before
 
+    A join's answers are timed by their prediction. In place of `order` they have `known`: when the label
+    came.
+
     Further columns are optional, and one that is absent reads as zero bits:
 
     score      float64; 0.0 for none, -0.0 for a score of zero, NaN for one that is unusable

@@ -18,6 +18,8 @@ def _drops(rate: str) -> dict[str, MetricSpec]:
         f"{rate}_before_drop": f"The {rate} before the drop, while it lasts.",
         f"{rate}_since_drop": f"The {rate} since the drop began, while it lasts.",
         f"{rate}_drop_start_timestamp_seconds": f"When the drop in {rate} began, while it lasts.",
+        f"{rate}_drop_flagged_timestamp_seconds": "When that drop was first flagged, or last fell further.",
+        f"{rate}_drop_provisional": "1 while that drop's levels may lack the slowest labels.",
     }
     return metrics_with((*MONITOR, "model", "version", "class"), **helps)
 
@@ -78,6 +80,7 @@ METRICS = {
     **metrics_with(
         MONITOR,
         alert_max_silence_seconds="alerts.max_silence.",
+        alert_page_seconds="How long a drop pages before it becomes a ticket.",
         events_total="Records read, whatever became of them.",
         last_pair_timestamp_seconds="Time of the newest pair.",
         last_label_timestamp_seconds="Time of the newest label.",

@@ -98,7 +98,7 @@ def _curve(result: Result, threshold: float) -> list[Json] | None:
 def _drops(snapshot: Snapshot, model: int) -> list[Json] | None:
     """None where no drop stands and none could be seen."""
     drops = (
-        {"class": status.class_name, "rate": rate, **vars(drop)}
+        {"class": status.class_name, "rate": rate, **drop._asdict()}
         for status in drop_statuses(snapshot, model)
         for rate, drop in status.drops.items()
         if drop

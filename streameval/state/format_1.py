@@ -52,6 +52,7 @@ def upgraded(old: Json, archive: StoredArchive, config: MonitorConfig) -> Json:
         "counts": _upgraded_counts(old["counts"], archive)
         | {"coverage": {"since_ms": old["history_since_ms"], "refilled": old["refilled"]}},
         "withheld": [],
+        "standing": {"drops": [], "biased": []},
         "join": labels and upgraded_join(old["join"], labels.wait_ms + labels.grace_ms),
     }
 
@@ -84,7 +85,7 @@ def _upgraded_counts(old: Json, archive: StoredArchive) -> Json:
         return [(start, archive.lend(tally.table)) for start, tally in buckets.items()]
 
     def history(buckets: list[tuple[int, Reference]]) -> Json:
-        return {"buckets": buckets, "departed": archive.lend(Tally().table)}
+        return {"buckets": buckets}
 
     def time_window(window: Json) -> Json:
         buckets = load_buckets(window["buckets"], archive)

@@ -4,6 +4,8 @@ from tests.support.driver import Driver, pair
 from tests.support.recalls import dropped, positives, serve
 
 GOOD, BAD = (90, 10), (50, 50)
+DAY = 24 * 60
+FLAGGED = "recall_drop_flagged_timestamp_seconds"
 
 
 def test_a_drop_shows_both_levels_and_its_start_until_recovery():
@@ -18,13 +20,28 @@ def test_a_drop_shows_both_levels_and_its_start_until_recovery():
     assert (metrics.value("recall_dropped"), metrics.value("recall_since_drop")) == (0, None)
 
 
-@pytest.mark.parametrize(("window", "after_two_days"), [("5m", 0), ("7d", 1)])
-def test_a_drop_lasts_for_a_day_or_the_longest_window(window, after_two_days):
-    driver = serve(Driver(windows=[window]), 12 * 60, positives(*GOOD), every_minutes=60)
-    for _ in range(22):
-        assert serve(driver, 60, positives(*BAD), every_minutes=60).scrape().value("recall_dropped") == 1
-    serve(driver, 26 * 60, positives(*BAD), every_minutes=60)
-    assert driver.scrape().value("recall_dropped") == after_two_days
+def test_a_drop_is_flagged_once_and_lasts_until_the_old_level_has_left_the_history():
+    driver = serve(Driver(windows=["5m"]), 5 * DAY, positives(*GOOD), every_minutes=DAY // 2)
+    flagged_s = driver.now_ms / 1000
+    for _ in range(80):
+        assert driver.feed(*positives(*BAD)).scrape().value(FLAGGED) == flagged_s
+        driver.advance(60 * DAY)
+    assert (
+        serve(driver, 25 * DAY, positives(*BAD), every_minutes=DAY // 2).scrape().value("recall_dropped") == 0
+    )
+
+
+def test_a_further_fall_is_flagged_anew():
+    driver = serve(Driver(), 5 * DAY, positives(*GOOD), every_minutes=DAY // 4)
+    first_s = serve(driver, DAY, positives(70, 30), every_minutes=DAY // 4).scrape().value(FLAGGED)
+    assert (
+        serve(driver, 9 * DAY, positives(70, 30), every_minutes=DAY // 4).scrape().value(FLAGGED) == first_s
+    )
+    assert driver.feed(*positives(10, 90)).scrape().value(FLAGGED) == driver.now_ms / 1000
+    again_s = driver.now_ms / 1000
+    assert (
+        serve(driver, 3 * DAY, positives(10, 90), every_minutes=DAY // 4).scrape().value(FLAGGED) == again_s
+    )
 
 
 def test_precision_drops_on_its_own():
@@ -58,7 +75,7 @@ def test_a_rolling_deploy_is_judged_while_both_versions_serve(counts, flagged):
     both = positives(*GOOD, version="1") + positives(*counts, version="2")
     for _ in range(20):
         assert dropped(serve(driver, 30, both, every_minutes=30), "version") == flagged
-    assert dropped(serve(driver, 30 * 60, both, every_minutes=60), "version") == set()
+    assert dropped(serve(driver, 30 * 60, both, every_minutes=60), "version") == flagged
 
 
 @pytest.mark.parametrize("later_s", [0, 0.001, 5])

@@ -19,7 +19,7 @@ from streameval.daemon.diagnoses import Diagnoses
 from streameval.daemon.shard import Shard
 from streameval.decode.batch import Fault, Side
 from streameval.decode.decoder import decoders
-from streameval.decode.reasons import Reason
+from streameval.decode.reasons import ACCEPTED, Reason
 from streameval.log import Notices
 from streameval.normalise.columns import Columns
 from streameval.normalise.intake import Intake
@@ -245,6 +245,25 @@ class Driver:
         reasons = np.full(predictions.size, Reason.MISSING_LABEL.code, np.uint8)
         intake = Intake(Side.PREDICTION, predictions["time"], predictions["model"], reasons)
         self._monitor.counts.lifetimes.add_intake(intake, self.now_ms)
+
+    def answer(self, predictions: Columns, answers: Columns) -> None:
+        """
+        To the cohorts alone, as a join would.
+        Rows have a `version` in place of a model, and may be sums.
+        """
+        counts = self._monitor.counts
+        for rows, add in (
+            (predictions, counts.cohorts.add_predictions),
+            (answers, counts.cohorts.add_answers),
+        ):
+            if rows.size:
+                versions, places = np.unique(rows["version"], return_inverse=True)
+                codes = [self._monitor.normaliser.models.code(("", str(int(one)))) for one in versions]
+                add(rows := Columns(rows, model=np.array(codes)[places]), self.now_ms)
+                if add == counts.cohorts.add_predictions:
+                    accepted = np.full(rows.size, ACCEPTED, np.uint8)
+                    intake = Intake(Side.PREDICTION, rows["time"], rows["model"], accepted)
+                    counts.lifetimes.add_intake(intake, self.now_ms)
 
     def publish_to(self, listener: Accumulator) -> "Driver":
         self._monitor.publish_to(listener)

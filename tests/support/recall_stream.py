@@ -6,8 +6,16 @@ from typing import Self
 import numba
 import numpy as np
 
-from streameval.config.durations import DAY_MS
-from streameval.core.drops.change_points import EVIDENCE, find_drop
+from streameval.core.cohorts.record import MIN_HISTORY_MS
+from streameval.core.drops.change_points import (
+    EVIDENCE,
+    HITS,
+    TRIALS,
+    find_drop,
+    learn_spread,
+    may_have_fallen,
+)
+from streameval.core.drops.spread import MAX_BLOCKS
 from streameval.core.windows.history import MAX_EDGES, fill_edges
 
 
@@ -29,7 +37,10 @@ class RecallStream:
         return cls(1_750_000_000 + int(rng.integers(1 << 20)), positives, rng.binomial(positives, recalls))
 
     def flags(self, since_s: int = 0) -> np.ndarray:
-        """`recall_dropped` after each second's positives, from `since_s` into the stream."""
+        """
+        `recall_dropped` after each second's positives, from `since_s` into the stream.
+        No drop is remembered.
+        """
         hits, positives = (np.concatenate([[0], counts.cumsum()]) for counts in (self.hits, self.positives))
         return _judge(hits, positives, self.start_s, since_s)
 
@@ -41,13 +52,21 @@ def alarms(flags: np.ndarray) -> int:
 @numba.njit(nogil=True)
 def _judge(hits_before, positives_before, start_s, since_s):
     flags = np.zeros(len(hits_before) - 1 - since_s, np.bool_)
-    edges, hits, trials = np.empty(MAX_EDGES, np.int64), np.empty(MAX_EDGES), np.empty(MAX_EDGES)
+    edges, room = np.empty(MAX_EDGES + 1, np.int64), np.empty((3, MAX_BLOCKS))
     for second in range(since_s, len(hits_before) - 1):
-        first, end = fill_edges(1000 * (start_s + second), DAY_MS, edges), second + 1
-        for bucket in range(MAX_EDGES - 1, first - 1, -1):
-            begin = max(0, edges[bucket] // 1000 - start_s)
-            hits[bucket] = hits_before[end] - hits_before[begin]
-            trials[bucket] = positives_before[end] - positives_before[begin]
-            end = begin
-        flags[second - since_s] = find_drop(hits[first:], trials[first:], EVIDENCE) >= 0
+        now_ms = 1000 * (start_s + second)
+        first = fill_edges(now_ms, min(MIN_HISTORY_MS, 1000 * second), edges[:-1])
+        edges[-1] = now_ms + 1000
+        readings = np.empty((2, 2, MAX_EDGES - first))
+        for cohort in range(MAX_EDGES - first):
+            begin, end = (
+                max(0, edges[first + cohort] // 1000 - start_s),
+                edges[first + cohort + 1] // 1000 - start_s,
+            )
+            for reading in range(2):
+                readings[reading, HITS, cohort] = hits_before[end] - hits_before[begin]
+                readings[reading, TRIALS, cohort] = positives_before[end] - positives_before[begin]
+        if may_have_fallen(readings, EVIDENCE):
+            factor, swing = learn_spread(readings, np.diff(edges[first:]), room)
+            flags[second - since_s] = find_drop(readings, factor * EVIDENCE, swing)[0] >= 0
     return flags

@@ -40,7 +40,7 @@ class Evaluation:
 class Evaluator:
     def __init__(self, config: MonitorConfig) -> None:
         self._config = config
-        labels, wait_ms, shift_ms = config.labels, None, 0
+        labels, wait_ms, shift_ms = config.labels, config.labels.wait_ms if config.labels else None, 0
         stamped = [config.fields.timestamp, labels and labels.fields.timestamp]
         timed = any(stamped)
         if labels and not (all(stamped) and "wait" in labels.model_fields_set):
@@ -52,7 +52,7 @@ class Evaluator:
             )
         if labels and (labels.default is not None or labels.time_by == "prediction"):
             timed = bool(config.fields.timestamp)
-        self._monitor = monitor = Monitor(config, wait_ms=wait_ms)
+        self._monitor = monitor = Monitor(config, file_wait_ms=wait_ms)
         self._counts = FileCounts(monitor.counts, timed, shift_ms)
         monitor.publish_to(self._counts)
         self._rejects = Rejects()

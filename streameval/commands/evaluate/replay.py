@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streameval.core.drops.detection import Drop, drop_statuses
+from streameval.core.drops.detection import drop_statuses
 from streameval.core.losses.history_filter import HistoryFilter
 from streameval.core.snapshot import Snapshot
+from streameval.core.standing import Drop
 from streameval.core.sums import keys
 from streameval.core.sums.table import SumTable
 from streameval.core.sums.tallier import Tallier

@@ -1,7 +1,8 @@
 """
 The kernel that adds a prediction or label to the join.
 
-Each pair that this changes is emitted twice: as it was with the sign -1, and as it is with the sign 1.
+Each pair or answer that this changes is emitted twice: as it was with the sign -1, and as it is with the sign
+1.
 """
 
 from typing import Any
@@ -23,6 +24,7 @@ from streameval.core.join.ledger import (
     older,
 )
 from streameval.core.join.rules import (
+    ANSWERS,
     CONTESTED,
     DELAY_EDGES_MS,
     LABEL_FORGOTTEN,
@@ -30,6 +32,9 @@ from streameval.core.join.rules import (
     MAX_LABELS,
     MAX_PREDICTIONS,
     NO_DEFAULT,
+    PAIRS,
+    Outcome,
+    answer_of,
     emit,
     gather,
     held_from,
@@ -38,6 +43,7 @@ from streameval.core.join.rules import (
     kept_until,
     pair_of,
     precedes,
+    standing_label,
 )
 from streameval.kernels.arrays import Array
 from streameval.kernels.jit import inlined, kernel, prefetch
@@ -122,6 +128,32 @@ def _replaces(one: Any, other: Any) -> bool:
 
 
 @inlined
+def _outcomes(state: Any, rows: Array, row: int, found: Array, labels: int) -> tuple[Outcome, Outcome]:
+    """The pair and the answer of the prediction in that row."""
+    prediction = rows[row & len(rows) - 1]
+    label_row = standing_label(state, rows, prediction, found, labels)
+    return pair_of(state, rows, prediction, label_row), answer_of(state, rows, prediction, label_row)
+
+
+@inlined
+def _emit_both(
+    state: Any, rows: Array, row: int, found: Array, labels: int, sign: int, emitted: Array
+) -> None:
+    pair, answer = _outcomes(state, rows, row, found, labels)
+    emit(state, rows, row, PAIRS, pair, sign, emitted)
+    emit(state, rows, row, ANSWERS, answer, sign, emitted)
+
+
+@inlined
+def _emit_change(
+    state: Any, rows: Array, row: int, stream: int, before: Outcome, after: Outcome, emitted: Array
+) -> None:
+    if after != before:
+        emit(state, rows, row, stream, before, -1, emitted)
+        emit(state, rows, row, stream, after, 1, emitted)
+
+
+@inlined
 def _add_prediction(
     state: Any,
     rows: Array,
@@ -143,10 +175,10 @@ def _add_prediction(
             if not _replaces(event, other):
                 state["repeats"] += 1
                 if _disagree(event, other) and doubt_of(other) != CONTESTED:
-                    emit(state, rows, found[n], pair_of(state, rows, other, found, labels), -1, emitted)
+                    _emit_both(state, rows, found[n], found, labels, -1, emitted)
                     _set_doubt(other, CONTESTED)
                     _patch(state, found[n], patched)
-                    emit(state, rows, found[n], pair_of(state, rows, other, found, labels), 1, emitted)
+                    _emit_both(state, rows, found[n], found, labels, 1, emitted)
                 return REPEAT
             rival_row = found[n]
     if predictions == MAX_PREDICTIONS or state["end"] - state["first"] >= state["limit"]:
@@ -155,7 +187,7 @@ def _add_prediction(
     if rival_row:
         rival = rows[rival_row & len(rows) - 1]
         was_labelled, was_over = rival["marks"] & MATCHED != 0, not is_pending(state, rival)
-        emit(state, rows, rival_row, pair_of(state, rows, rival, found, labels), -1, emitted)
+        _emit_both(state, rows, rival_row, found, labels, -1, emitted)
         state["pending"] -= is_pending(state, rival) and not rival["marks"] & MATCHED
         _mark(state, rows, rival_row, marks_of(rival) | SUPERSEDED, patched)
         if was_over:  # so that it is not pending either
@@ -182,7 +214,7 @@ def _add_prediction(
             entry["marks"] = marks_of(entry) | MATCHED
             state["pending"] -= is_pending(state, event)
         _note_match(state, rows, row, found[n], patched, delays)
-    emit(state, rows, row, pair_of(state, rows, entry, found, labels), 1, emitted)
+    _emit_both(state, rows, row, found, labels, 1, emitted)
     state["expired"] += not (was_over or is_pending(state, event) or entry["marks"] & MATCHED != 0)
     return REPLACEMENT if rival_row and class_of(rows[rival_row & len(rows) - 1]) != OTHER else row
 
@@ -215,16 +247,15 @@ def _add_label(
     for n in range(MAX_LABELS, MAX_LABELS + predictions):
         prediction = rows[found[n] & len(rows) - 1]
         if in_reach(state, event, prediction) and _stands(state, prediction):
-            before = pair_of(state, rows, prediction, found, labels)
+            before = _outcomes(state, rows, found[n], found, labels)
             if sound:
                 _note_match(state, rows, found[n], row, patched, delays)
             else:
                 _set_doubt(prediction, LABEL_REJECTED)
                 _patch(state, found[n], patched)
-            after = pair_of(state, rows, prediction, found, labels + 1)
-            if after != before:
-                emit(state, rows, found[n], before, -1, emitted)
-                emit(state, rows, found[n], after, 1, emitted)
+            after = _outcomes(state, rows, found[n], found, labels + 1)
+            _emit_change(state, rows, found[n], PAIRS, before[0], after[0], emitted)
+            _emit_change(state, rows, found[n], ANSWERS, before[1], after[1], emitted)
     alone = sound and not rows[row & len(rows) - 1]["marks"] & MATCHED
     state["unmatched_labels"] += alone and not is_pending(state, event)
     return row
@@ -245,7 +276,7 @@ def add_events(
 ) -> int:
     """Returns the next event, once all are done or an output is nearly full."""
     for i in range(start, len(events)):
-        if max(state["emitted"], state["patched"]) + MOST_PER_EVENT > len(patched):
+        if max(state["emitted"], state["answered"], state["patched"]) + MOST_PER_EVENT > len(patched):
             return i
         if i + 2 * AHEAD < len(events):
             prefetch(buckets, bucket_of(buckets, events[i + 2 * AHEAD]["id"]))

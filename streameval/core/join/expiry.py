@@ -10,6 +10,7 @@ from typing import Any
 from streameval.core.join.ledger import LABEL, MATCHED, OUTLIVES, SUPERSEDED, append, marks_of
 from streameval.core.join.rules import (
     NO_DEFAULT,
+    PAIRS,
     emit,
     gather,
     held_from,
@@ -17,6 +18,7 @@ from streameval.core.join.rules import (
     is_waiting,
     kept_until,
     pair_of,
+    standing_label,
 )
 from streameval.kernels.arrays import FOREVER, Array
 from streameval.kernels.jit import inlined, kernel
@@ -71,7 +73,7 @@ def end_waits(
         slot = page & len(earliest) - 1
         if earliest[slot] >= high:
             continue
-        if state["emitted"] + (1 << PAGE_BITS) > emitted.shape[1]:
+        if state["emitted"] + (1 << PAGE_BITS) > emitted.shape[2]:
             return False
         earliest[slot] = FOREVER
         for row in range(max(page << PAGE_BITS, state["first"]), min(page + 1 << PAGE_BITS, state["end"])):
@@ -91,7 +93,8 @@ def end_waits(
             ):
                 matched = entry["marks"] & MATCHED
                 labels = gather(rows, buckets, state["first"], entry, found)[0] if matched else 0
-                emit(state, rows, row, pair_of(state, rows, entry, found, labels), 1, emitted)
+                pair = pair_of(state, rows, entry, standing_label(state, rows, entry, found, labels))
+                emit(state, rows, row, PAIRS, pair, 1, emitted)
     return True
 
 

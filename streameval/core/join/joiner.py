@@ -1,4 +1,4 @@
-"""Joins predictions to labels by id. It takes events and the time, and gives out signed pairs."""
+"""Joins predictions to labels by id. It takes events and the time, and gives out signed pairs and answers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,6 +28,7 @@ class JoinSpec:
     limit: int
     default: int = rules.NO_DEFAULT  # or a class code, or rules.AS_PREDICTED
     by_prediction: bool = False
+    punctual: bool = False  # each event is taken to have come at its own time, as in a file
 
 
 class Joiner:
@@ -55,7 +56,7 @@ class Joiner:
     def counters(self) -> dict[str, int]:
         return {name: int(self.state[name]) for name in COUNTERS}
 
-    def add(self, events: Columns, sink: Sink) -> Array:
+    def add(self, events: Columns, paired: Sink, answered: Sink) -> Array:
         """
         Labels have the columns id, id_more, time, order, written (the Kafka timestamp) and actual.
         Predictions have model, predicted and optional columns in place of actual. Returns the outcomes.
@@ -84,7 +85,8 @@ class Joiner:
             ledger.end = int(state["end"])
             if state["patched"]:
                 self.patched.append(patched[: state["patched"]].copy())
-            self._deliver(emitted, sink)
+            self._deliver(emitted[rules.PAIRS, :, : state["emitted"]], "order", paired)
+            self._deliver(emitted[rules.ANSWERS, :, : state["answered"]], "known", answered)
         return outcomes
 
     def too_late(self, labels: Columns, outcomes: Array) -> Array:
@@ -121,10 +123,10 @@ class Joiner:
             rows["value"] |= events["doubt"].astype(np.uint16) << DOUBT_SHIFT
         # An event that is written or read long after its own time is kept as long as a punctual one.
         late_ms = np.maximum(events["written"], self.state["settled_ms"]) - events["time"]
-        rows["marks"] = (late_ms // 1000).clip(0, (1 << 29) - 1) << HOLD_SHIFT
+        rows["marks"] = 0 if self.spec.punctual else (late_ms // 1000).clip(0, (1 << 29) - 1) << HOLD_SHIFT
         return rows
 
-    def advance(self, read_until_ms: int, sink: Sink) -> None:
+    def advance(self, read_until_ms: int, paired: Sink) -> None:
         """Every input has been read up to this time."""
         ledger, state = self.ledger, self.state
         since_ms = int(state["settled_ms"])
@@ -136,7 +138,7 @@ class Joiner:
             finished = expiry.end_waits(
                 state, ledger.rows, ledger.buckets, self._earliest, self._found, emitted, since_ms
             )
-            self._deliver(emitted, sink)
+            self._deliver(emitted[rules.PAIRS, :, : state["emitted"]], "order", paired)
         while True:
             expiry.forget_rows(state, ledger.rows, ledger.buckets, MAX_MOVED_ROWS)
             expiry.note_waiting(state, ledger.rows, self._earliest, max(ledger.end, int(state["first"])))
@@ -146,14 +148,14 @@ class Joiner:
                 return
 
     def _fresh_output(self) -> Array:
-        self.state["emitted"] = self.state["patched"] = 0
-        return np.empty((7, OUTPUT_ROWS), np.int64)
+        self.state["emitted"] = self.state["answered"] = self.state["patched"] = 0
+        return np.empty((2, 7, OUTPUT_ROWS), np.int64)
 
-    def _deliver(self, emitted: Array, sink: Sink) -> None:
-        if self.state["emitted"]:
-            places, *columns = emitted[:, : self.state["emitted"]].copy()
+    def _deliver(self, emitted: Array, last_column: str, sink: Sink) -> None:
+        if emitted.size:
+            places, *columns = emitted.copy()
             pairs = Columns(
-                zip(("sign", "model", "predicted", "actual", "time", "order"), columns, strict=True)
+                zip(("sign", "model", "predicted", "actual", "time", last_column), columns, strict=True)
             )
             if pairs["actual"].max() > CLASS_MASK:
                 pairs["doubt"] = (pairs["actual"] >> DOUBT_SHIFT).astype(np.uint8)

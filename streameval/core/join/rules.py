@@ -2,7 +2,8 @@
 Decides which pair a prediction makes with the labels that have its id.
 
 The pair is a function of the remembered events and not of the order in which they came. A new event
-therefore subtracts the pair as it was and adds it as it is.
+therefore subtracts the pair as it was and adds it as it is. The same goes for a prediction's *answer*: its
+label as soon as that is read, even where the pair must wait for `default`.
 """
 
 from typing import Any
@@ -43,13 +44,15 @@ STATE = np.dtype(
             "lead_ms",  # the most by which a label has come before its prediction
             *("predictions", "repeats", "labelled", "pending", "expired"),
             *("labels", "matched_labels", "waiting_labels", "unmatched_labels", "delay_ms"),
-            *("emitted", "patched"),  # rows used in the output arrays
+            *("emitted", "answered", "patched"),  # rows used in the output arrays
         )
     ]
 )
 
-# The rows of the array of emitted pairs.
+# The output array is by stream, column and row. In place of an order, an answer has the time when it came.
+PAIRS, ANSWERS = range(2)
 PREDICTION_ROW, SIGN, MODEL, PREDICTED, ACTUAL, TIME, ORDER = range(7)
+Outcome = tuple[int, int, int]  # the last three of those
 
 
 @inlined
@@ -117,7 +120,7 @@ def gather(rows: Array, buckets: Array, first: int, event: Any, found: Array) ->
 
 
 @inlined
-def _standing_label(state: Any, rows: Array, prediction: Any, found: Array, labels: int) -> int:
+def standing_label(state: Any, rows: Array, prediction: Any, found: Array, labels: int) -> int:
     """The latest label in reach; of a run of repeats the first, so that a repeat moves nothing. Or 0."""
     mask, latest, contrary = len(rows) - 1, 0, 0
     for n in range(labels):
@@ -141,30 +144,46 @@ def _standing_label(state: Any, rows: Array, prediction: Any, found: Array, labe
 
 
 @inlined
-def pair_of(state: Any, rows: Array, prediction: Any, found: Array, labels: int) -> tuple[int, int, int]:
+def _doubt(prediction: Any, label_row: int) -> int:
+    """In its place above a class. A sound label ends any doubt about the default."""
+    return doubt_of(prediction) << DOUBT_SHIFT if not label_row or doubt_of(prediction) == CONTESTED else 0
+
+
+@inlined
+def pair_of(state: Any, rows: Array, prediction: Any, label_row: int) -> Outcome:
     """Its actual class with any doubt above it (or NO_PAIR), its time and its order."""
     defaults = state["default"] != NO_DEFAULT
-    if defaults and is_waiting(state, prediction):
+    if is_waiting(state, prediction) if defaults else not label_row:
         return NO_PAIR, 0, 0
-    row = _standing_label(state, rows, prediction, found, labels)
-    label = rows[row & len(rows) - 1]
-    # A sound label ends any doubt about the default.
-    doubt = doubt_of(prediction) << DOUBT_SHIFT if not row or doubt_of(prediction) == CONTESTED else 0
+    label, doubt = rows[label_row & len(rows) - 1], _doubt(prediction, label_row)
     if defaults:
         assumed = class_of(prediction) if state["default"] == AS_PREDICTED else state["default"]
-        actual = class_of(label) if row else assumed
+        actual = class_of(label) if label_row else assumed
         return actual | doubt, prediction["time"] + state["wait_ms"], prediction["order"]
-    if not row:
-        return NO_PAIR, 0, 0
     later = prediction if state["by_prediction"] or label["time"] < prediction["time"] else label
     return class_of(label) | doubt, later["time"], later["order"]
 
 
 @inlined
-def emit(state: Any, rows: Array, row: int, pair: tuple[int, int, int], sign: int, emitted: Array) -> None:
-    if pair[0] != NO_PAIR:
-        at, entry = state["emitted"], rows[row & len(rows) - 1]
-        emitted[PREDICTION_ROW, at], emitted[SIGN, at] = row & len(rows) - 1, sign
-        emitted[MODEL, at], emitted[PREDICTED, at] = entry["model"], class_of(entry)
-        emitted[ACTUAL, at], emitted[TIME, at], emitted[ORDER, at] = pair
-        state["emitted"] += 1
+def answer_of(state: Any, rows: Array, prediction: Any, label_row: int) -> Outcome:
+    """
+    As `pair_of`, with the prediction's time and when both were known.
+    A doubt alone has the class OTHER.
+    """
+    label, doubt = rows[label_row & len(rows) - 1], _doubt(prediction, label_row)
+    if label_row:
+        return class_of(label) | doubt, prediction["time"], max(held_from(label), held_from(prediction))
+    if doubt and state["default"] != NO_DEFAULT:
+        return OTHER | doubt, prediction["time"], prediction["time"]
+    return NO_PAIR, 0, 0
+
+
+@inlined
+def emit(state: Any, rows: Array, row: int, stream: int, outcome: Outcome, sign: int, emitted: Array) -> None:
+    if outcome[0] != NO_PAIR:
+        at, entry = state["answered"] if stream == ANSWERS else state["emitted"], rows[row & len(rows) - 1]
+        emitted[stream, PREDICTION_ROW, at], emitted[stream, SIGN, at] = row & len(rows) - 1, sign
+        emitted[stream, MODEL, at], emitted[stream, PREDICTED, at] = entry["model"], class_of(entry)
+        emitted[stream, ACTUAL, at], emitted[stream, TIME, at], emitted[stream, ORDER, at] = outcome
+        state["answered"] += stream == ANSWERS
+        state["emitted"] += stream == PAIRS

@@ -1,5 +1,5 @@
 """
-Keeps pairs that a loss has biased away from drop detection.
+Keeps pairs that a loss has biased out of the history, and so, without a join, away from drop detection.
 
 A pair is judged once, on its way into the history. So what was lost later cannot clear a drop that stands,
 and biased pairs cannot raise one after they have left the windows.
@@ -30,15 +30,12 @@ class HistoryFilter:
         self._losses, self._intake, self._weighted = losses, intake, weighted
         self.keeping_out: dict[int, Cause] = {}  # the models whose latest pairs did not pass
 
-    def lost_labels(self, large: bool) -> Iterator[tuple[Withheld, Burst]]:
-        """
-        Unplaced losses of labels, as they land. One that is large beside a day's labels keeps all pairs out
-        that it could touch. That can be weeks of them, so a small one only excuses a drop of its own size.
-        """
+    def _lost_labels(self) -> Iterator[tuple[Withheld, Burst]]:
+        """Unplaced losses of labels that are large beside a day's labels, as they land."""
         for side, withheld, bursts in self._losses.filled_in():
             if side is Side.LABEL:
                 enough = MAX_LOST_SHARE * self._labels_a_day()
-                yield from ((withheld, one) for one in bursts if (one.lost > enough) == large)
+                yield from ((withheld, one) for one in bursts if one.lost > enough)
 
     def _labels_a_day(self) -> float:
         """Over the last day in which there were any."""
@@ -51,7 +48,7 @@ class HistoryFilter:
         """An arrival's pairs lie between its time and the next of `edges`. They come oldest first."""
         stretches = list(self._losses.biased_stretches()) if arrivals else []
         # These say nothing of how many pairs they spoil, so they take all.
-        total = self.lost_labels(large=True) if arrivals else ()
+        total = self._lost_labels() if arrivals else ()
         stretches += [(withheld.cause, burst._replace(events=FOREVER)) for withheld, burst in total]
         if not stretches and not self.keeping_out:
             return arrivals

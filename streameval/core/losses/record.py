@@ -177,6 +177,15 @@ class Losses(Accumulator):
                     else (cause, burst)
                 )
 
+    def of_side(self, side: Side) -> list[Burst]:
+        """The losses that no pair is marked with, in their own times."""
+        kinds = [LossKind.PREDICTIONS]
+        if side is Side.LABEL:
+            kinds = [LossKind.UNPLACED_LABELS, LossKind.LATE_LABELS] if self.defaults else [LossKind.LABELS]
+        bursts = [burst for kind in kinds for burst in self.bursts[kind].all]
+        chance = side is Side.PREDICTION or not self.defaults
+        return [one for one in bursts if not (chance and one.could_be_chance)] + self.deleted[side]
+
     def save(self, archive: Archive) -> Json:
         return {
             "deleted": [list(self.deleted[side]) for side in Side],

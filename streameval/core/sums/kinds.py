@@ -28,12 +28,13 @@ class Kind(IntEnum):
     INTAKE = 12  # events: `first` is their side, and `second` the code of their reason
     DOUBTED = 13  # `first` is the doubt, and `second` DOUBTED_PAIRS or DOUBTED_WEIGHT
     PREDICTED = 14  # predictions, labelled or not: `first` is the class, and `second` the score's band or 0
+    COHORT = 15  # `first` is a class, and `cohorts/cells.py` packs the rest into `second`
 
 
 class Properties(NamedTuple):
     class_fields: int = 0  # how many of `first` and `second` are class codes, which differ between shards
     by_threshold: bool = False  # `first` is a threshold's code, which does too
-    in_history: bool = False  # drop detection keeps it
+    in_history: bool = False  # the history of pairs keeps it
     signed: bool = False  # one cell may be negative, since a pair can be taken out under another key
     twin: Kind | None = None  # has the same cells, so that one look-up adds to both
 
@@ -54,6 +55,7 @@ PROPERTIES = {
     Kind.INTAKE: Properties(),
     Kind.DOUBTED: Properties(),
     Kind.PREDICTED: Properties(class_fields=1),
+    Kind.COHORT: Properties(class_fields=1, signed=True),
 }
 
 FIRST_IS_CLASS = tuple(kind for kind in Kind if PROPERTIES[kind].class_fields > 0)

@@ -49,8 +49,8 @@ class Task(ABC):
         """Beyond the confusion cells. The arguments are as for `FurtherSums`."""
         return
 
-    def score_bands(self, predictions: Columns) -> Array | int:
-        """For each prediction, the band that its score is in: 1 to SCORE_BANDS, or 0 for none."""
+    def score_bands(self, predictions: Columns, count: int) -> Array | int:
+        """For each prediction, the band that its score is in: 1 to `count`, or 0 for none."""
         return 0
 
     def threshold_codes(self) -> dict[float, int | None]:

@@ -1,5 +1,5 @@
 """
-Confusion counts of the last day or more, in buckets that widen with age.
+Sums of the last day or more, in buckets that widen with age.
 
     |-------|-------|---|---|---|---|-|-|-|-|-|-|-|-|   now
 
@@ -15,10 +15,9 @@ import numpy as np
 from streameval.core.saving import Archive, Json, load_buckets, save_buckets
 from streameval.core.sums import keys
 from streameval.core.sums.kinds import IN_HISTORY, Kind
-from streameval.core.sums.tally import KEY, Tally
+from streameval.core.sums.tally import Tally
 from streameval.kernels.arrays import Array
 from streameval.kernels.jit import kernel
-from streameval.normalise.codes import OTHER
 
 FINEST_MS = 1000
 EDGES_A_LEVEL = 8
@@ -42,7 +41,6 @@ def fill_edges(now_ms: int, length_ms: int, edges: Array) -> int:
 class History:
     def __init__(self, length_ms: int, kinds: tuple[Kind, ...] = IN_HISTORY, sliced: bool = False) -> None:
         self.length_ms, self.kinds, self._sliced = length_ms, kinds, sliced
-        self.departed = Tally()  # each model's pairs that are too old for a bucket, in one cell
         self.buckets: dict[int, Tally] = {}
 
     def position(self, now_ms: int) -> tuple[int, ...]:
@@ -60,8 +58,6 @@ class History:
         for place, (_, tally) in zip(places.tolist(), timed, strict=True):
             if place >= 0 and len(tally):
                 merged[int(edges[place])].append(tally)
-            elif len(tally):
-                self.departed = Tally.sum([self.departed, _in_one_cell(tally)])
         self.buckets = {start: Tally.sum(merged[start]) for start in sorted(merged)}
 
     def _wanted(self, tally: Tally) -> Tally:
@@ -70,20 +66,33 @@ class History:
 
     def forget(self, models: list[int]) -> None:
         self.buckets = {start: tally.without_models(models) for start, tally in self.buckets.items()}
-        self.departed = self.departed.without_models(models)
 
     def save(self, archive: Archive) -> Json:
-        return {
-            "buckets": save_buckets(self.buckets, archive),
-            "departed": archive.put_immutable(self.departed.table),
-        }
+        return {"buckets": save_buckets(self.buckets, archive)}
 
     def restore(self, saved: Json, archive: Archive) -> None:
         self.buckets = load_buckets(saved["buckets"], archive)
-        self.departed = Tally(archive.get_immutable(saved["departed"], np.int64, width=3))
 
 
-def _in_one_cell(tally: Tally) -> Tally:
-    table = tally.table[(keys.kind_of(tally.keys) == Kind.CONFUSION) & (keys.first_of(tally.keys) != OTHER)]
-    table[:, KEY] = keys.model_of(table[:, KEY]) << keys.MODEL_SHIFT
-    return Tally.of(table)
+def floored(times: Array, edges: Array) -> Array:
+    """The last of the sorted `edges` at or before each time."""
+    floors = np.empty(len(times), np.int64)
+    first, last = np.searchsorted(edges, [times.min(), times.max()], "right")
+    if first == last:
+        floors.fill(edges[first - 1])
+    else:
+        _floor_to_edges(times, edges, floors)
+    return floors
+
+
+@kernel
+def _floor_to_edges(times: Array, edges: Array, floors: Array) -> None:
+    """Neighbours mostly share their edge."""
+    low = 0
+    for i in range(len(times)):
+        if times[i] < edges[low] or (low + 1 < len(edges) and times[i] >= edges[low + 1]):
+            low, high = 0, len(edges)
+            while high - low > 1:
+                middle = (low + high) // 2
+                low, high = (middle, high) if edges[middle] <= times[i] else (low, middle)
+        floors[i] = edges[low]

@@ -117,7 +117,8 @@ def unjudged(counts: Counts, models: Models, verdicts: Verdicts) -> dict[int, li
         for burst in counts.losses.bursts[loss_kind].open:
             if not _is_slight(counts, loss_kind, burst):
                 found[burst.model].add(cause)
-    for model, cause in counts.timed.history_filter.keeping_out.items():
+    # A join's cohorts are judged again as soon as the loss has ended, wherever its pairs land.
+    for model, cause in () if counts.losses.joined else counts.timed.history_filter.keeping_out.items():
         found[model].add(cause)
     if not any(found.values()):
         return {}

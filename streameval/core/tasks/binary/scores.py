@@ -6,7 +6,6 @@ from streameval.config.score_range import PROBABILITY
 from streameval.core.figures.confusion import Outcomes
 from streameval.core.figures.curves import Curve
 from streameval.core.figures.score_bins import ScoreBins
-from streameval.core.figures.stability import SCORE_BANDS
 from streameval.core.saving import Json
 from streameval.core.sums.keys import FIRST_SHIFT, MODEL_SHIFT, keys_of
 from streameval.core.sums.kinds import Kind
@@ -114,8 +113,8 @@ def usable_scores(scores: Array) -> Array:
     return usable
 
 
-def score_bands(scores: Array, low: float, high: float) -> Array:
+def score_bands(scores: Array, count: int, low: float, high: float) -> Array:
     with np.errstate(invalid="ignore"):
-        bands = ((scores - low) * (SCORE_BANDS / (high - low))).astype(np.int64)
-    banded: Array = (np.minimum(bands, SCORE_BANDS - 1) + 1) * usable_scores(scores)
+        bands = ((scores - low) * (count / (high - low))).astype(np.int64)
+    banded: Array = (np.minimum(bands, count - 1) + 1) * usable_scores(scores)
     return banded

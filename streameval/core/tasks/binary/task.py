@@ -62,8 +62,12 @@ class BinaryTask(Task):
         if "score" in pairs:
             self._scores.add(table, times, pairs, model, amounts)
 
-    def score_bands(self, predictions: Columns) -> Array | int:
-        return score_bands(predictions["score"], *self._config.score_range) if "score" in predictions else 0
+    def score_bands(self, predictions: Columns, count: int) -> Array | int:
+        return (
+            score_bands(predictions["score"], count, *self._config.score_range)
+            if "score" in predictions
+            else 0
+        )
 
     def threshold_codes(self) -> dict[float, int | None]:
         return self._scores.threshold_codes()

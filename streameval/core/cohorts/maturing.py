@@ -1,0 +1,176 @@
+"""
+Works out what share of each cohort's labels has come, for each outcome of each class.
+
+The delay curves give the share that is usual at a cohort's age. Labels that come in jobs, or pause, can be
+well ahead of that or behind it, so there is also a least and a most that the share can be.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from streameval.config.durations import DAY_MS
+from streameval.core.cohorts import spoilt
+from streameval.core.cohorts.cells import BINS_AN_OCTAVE, FN, FP, PREDICTED, TP, UNTIMED, Measure
+from streameval.core.cohorts.delays import LEAST, LIKELY, MOST, DelayCurves, bin_edges_ms
+from streameval.core.cohorts.line import Line
+from streameval.core.cohorts.pauses import unevenness_ms
+from streameval.core.join.rules import AS_PREDICTED, NO_DEFAULT
+from streameval.core.losses.bursts import EVIDENCE, Burst
+from streameval.core.sums.keys import HEAVY_UNIT
+from streameval.kernels.arrays import Array
+
+OLD_ENOUGH = 0.15  # the share of the predictions that must have lived through a bin of delay for it to count
+MEMORY_MS = 30 * DAY_MS  # a cohort of this age has a quarter of a new one's say in the curves
+NEARLY_ALL = 0.998
+FLAT_OCTAVES, FLAT_SHARE = 1, 0.02  # a curve has flattened when its last octave added no more than this
+
+
+class Labelling(NamedTuple):
+    """What a join knows of its labels, beyond their counts."""
+
+    wait_ms: int
+    default: int  # as in `JoinSpec`
+    by_prediction: bool
+    usual_class: int | None
+    read_until_ms: int  # every partition has been read up to here
+    uneven_since_ms: int  # some have been read beyond here, and others not
+    lost_predictions: list[Burst]
+    lost_labels: list[Burst]
+    unmatched_labels: int
+
+
+class Maturing:
+    """Arrays are by outcome, class and cohort, unless they say otherwise."""
+
+    def __init__(self, line: Line, labelling: Labelling) -> None:
+        self.line, self.labelling = line, labelling
+        self.now_ms = int(line.edges_ms[-1]) - 1
+        self._read_ms = max(0, min(self.now_ms, labelling.read_until_ms, labelling.uneven_since_ms))
+        self._series = line.shape[0] * line.shape[1]
+        self.labelled = line.total(Measure.DELAYS)
+        self.predicted: Array = line.total(Measure.BANDS)[PREDICTED]  # by class and cohort
+        # By outcome and class: what one label weighs.
+        squares = HEAVY_UNIT * line.total(Measure.SQUARES).sum(axis=2)
+        sums = np.concatenate([self.labelled[:PREDICTED], self.predicted[None]]).sum(axis=2)
+        self.units = np.divide(squares, sums, out=np.ones(sums.shape), where=(sums > 0) & (squares > 0))
+        counts = (self.predicted / self.units[PREDICTED, :, None]).sum(axis=0)
+        self.sound = ~spoilt.by_doubts(line, self.labelled, labelling.usual_class)
+        self.sound &= ~spoilt.by_lost_predictions(line, counts, labelling.lost_predictions)
+        self.sound &= line.ends_ms < labelling.uneven_since_ms
+        self._learn_curves()
+        if labelling.lost_labels:
+            expected = (self.usual / self.units)[:, :, None] * self.exposed
+            expected[PREDICTED] = 0
+            self.sound &= ~spoilt.by_lost_labels(
+                line,
+                expected.reshape(self._series, -1),
+                self.curves,
+                self.unevenness_ms,
+                labelling.lost_labels,
+            )
+            self._learn_curves()
+
+    def _learn_curves(self) -> None:
+        line, edges_ms = self.line, bin_edges_ms(self.labelling.wait_ms)
+        ages_ms = self._read_ms - line.ends_ms
+        seen_bins = (np.searchsorted(edges_ms, ages_ms, "right") - 1).clip(1)
+        labels = line.measures[Measure.DELAYS]
+        untimed = labels.details == UNTIMED
+        timed = self.sound & (np.bincount(labels.cohorts[untimed], minlength=len(ages_ms)) == 0)
+        lived = np.bincount(seen_bins, self.predicted.sum(axis=0) * timed, 2)[::-1].cumsum()[::-1]
+        bins = max(1, int(np.count_nonzero(lived >= OLD_ENOUGH * lived[0])) - 1)
+        self.whole_wait_seen = bins == len(edges_ms) - 1
+        weights = timed / (1 + ages_ms.clip(0) / MEMORY_MS) ** 2
+        self.curves = DelayCurves(labels, self._series, seen_bins, weights, edges_ms[: bins + 1])
+        # Labels that were slower than the curves reach would make the oldest cohorts look unlike the rest.
+        self.seen = line.summed(labels.where((labels.details < bins) | untimed))
+        self.likely = self.shares_at(self._read_ms, np.zeros(self._series))
+        arrivals = line.measures[Measure.ARRIVALS]
+        uneven_ms = unevenness_ms(arrivals, self._series, line.edges_ms, int(line.starts_ms.min()))
+        self.unevenness_ms = np.minimum(uneven_ms, self.curves.quantiles_ms(NEARLY_ALL))
+        exposed = (self.exposed * self.likely * self.sound).sum(axis=2)
+        # By outcome and class: the labels that one of `exposed` gets in the end.
+        self.usual: Array = (self.seen * self.sound).sum(axis=2) / np.maximum(exposed, 1e-9)
+
+    def shares_at(self, time_ms: int, shifts_ms: Array, bound: int = LIKELY) -> Array:
+        line = self.line
+        shares = self.curves.at(time_ms - line.ends_ms, time_ms - line.starts_ms, shifts_ms, bound)
+        shares[:, time_ms - line.ends_ms > self.labelling.wait_ms] = 1
+        return shares.reshape(line.shape)
+
+    @cached_property
+    def exposed(self) -> Array:
+        """The predictions that could have each outcome."""
+        return _by_outcome(self.predicted)
+
+    @cached_property
+    def unlabelled(self) -> Array:
+        """Those of `exposed` that have no label yet."""
+        return _by_outcome((self.predicted - self.labelled[TP] - self.labelled[FP]).clip(0))
+
+    @cached_property
+    def implied(self) -> Array:
+        """By outcome and class: whether it is what the default gives, and so needs no label."""
+        implied, default = np.zeros(self.line.shape[:2], np.bool_), self.labelling.default
+        if default != NO_DEFAULT:
+            implied[FN] = self.line.classes == default
+            implied[TP] = implied[FN] | (default == AS_PREDICTED)
+            implied[FP] = ~implied[TP]
+        return implied
+
+    @cached_property
+    def most(self) -> Array:
+        most = self.shares_at(self.now_ms, self.unevenness_ms, MOST)
+        if self.line.beside_predecessor:
+            # A shadow's labels come as late as the other version's decisions make them, and not as its own
+            # would.
+            most[:PREDICTED, :, self.line.own] = most[:PREDICTED, :, self.line.own].max(
+                axis=0, where=self._telling, initial=0
+            )
+        return most
+
+    @cached_property
+    def _telling(self) -> Array:
+        return np.asarray(
+            (self.seen[:PREDICTED].sum(axis=2, keepdims=True) > 0) | ~self.seen.any(axis=(0, 2))[:, None]
+        )
+
+    @cached_property
+    def least(self) -> Array:
+        line, arrivals = self.line, self.line.measures[Measure.ARRIVALS]
+        silence_ms = self._read_ms - line.edges_ms[arrivals.cohorts.max(initial=-1) + 1]
+        lags_ms = np.maximum(self.unevenness_ms, silence_ms).reshape(line.shape[:2])
+        # Hits alone may be held up, if the newest cohorts have none.
+        hitless = (self.labelled[TP, :, ::-1].cumsum(axis=1) == 0)[:, ::-1] & (self.predicted > 0)
+        lags_ms[TP] = np.maximum(
+            lags_ms[TP], np.where(hitless, self._read_ms - line.starts_ms, 0).max(axis=1)
+        )
+        least = self.shares_at(self._read_ms, -lags_ms.ravel(), LEAST)
+        if line.beside_predecessor:
+            least[:PREDICTED, :, line.own] = least[:PREDICTED, :, line.own].min(
+                axis=0, where=self._telling, initial=1
+            )
+        return np.where(self.unlabelled > 1e-9 * self.exposed, np.minimum(least, self.most), self.most)
+
+    def settled(self, classes: Array) -> bool:
+        """Whether the slowest labels of these classes, taken together, have been seen."""
+        if self.whole_wait_seen:
+            return True
+        shares = self.curves.shares.reshape(*self.line.shape[:2], -1)[:, classes]
+        seen = (self.seen.sum(axis=2) / self.units * ~self.implied)[:, classes]
+        last = max(1, shares.shape[2] - 1 - FLAT_OCTAVES * BINS_AN_OCTAVE)
+        old = self._read_ms - self.line.ends_ms >= self.curves.edges_ms[last]
+        open_ = (self.unlabelled[:, classes][:, :, old].sum(axis=2) / self.units[PREDICTED, classes]).sum(
+            axis=1
+        )
+        counts, added = seen.sum(axis=1), (seen * (1 - shares[:, :, last])).sum(axis=1)
+        flat = (counts >= EVIDENCE) & (added <= FLAT_SHARE * counts) & (last > 1)
+        none_to_come = old.any() & (open_ <= FLAT_SHARE * counts)
+        return bool((flat | none_to_come | self.implied[:, classes].all(axis=1))[:PREDICTED].all())
+
+
+def _by_outcome(predictions: Array) -> Array:
+    """A class's false negatives are among the predictions of the other classes."""
+    return np.array([predictions, predictions.sum(axis=0) - predictions, predictions, predictions])

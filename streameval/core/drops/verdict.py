@@ -1,0 +1,87 @@
+"""
+Decides whether one rate of one version is in a drop, from its readings and the drops that were known before.
+"""
+
+import numpy as np
+
+from streameval.core.cohorts.line import Line
+from streameval.core.drops.change_points import (
+    HITS,
+    HOLD,
+    KIND,
+    LIKELY,
+    TRIALS,
+    evidence_of_fall,
+    find_drop,
+    learn_spread,
+)
+from streameval.core.drops.spread import MAX_BLOCKS
+from streameval.core.standing import Drop, KnownDrop
+from streameval.kernels.arrays import Array
+
+
+class Verdict:
+    def __init__(self, line: Line, readings: Array, needed: float, now_ms: int) -> None:
+        self._line, self._now_ms, self._whole = line, now_ms, readings
+        factor, self._swing = learn_spread(
+            readings, line.ends_ms - line.starts_ms + 1, np.empty((3, MAX_BLOCKS))
+        )
+        self._needed, self._readings = needed * factor, readings.copy()
+        self._fall, self._rise = find_drop(self._readings, self._needed, self._swing)
+
+    def given(self, own: KnownDrop | None, others: list[KnownDrop], provisional: bool) -> KnownDrop | None:
+        """
+        `own` is this version's drop at the last look, and `others` are those of the model's other versions.
+        """
+        line, fall = self._line, self._fall
+        if fall < 0 and own:
+            fall = self._cohort_at(own.drop.began_ms)
+            if self._rise > fall or not fall:
+                return None
+            if not self._still_shows(fall, np.arange(len(line.own)) >= fall):
+                # A loss or a backlog that hides its cohorts does not end it.
+                hidden = self._readings[KIND, TRIALS, fall:].sum() < own.trials / 2
+                return own._replace(seen_ms=self._now_ms) if hidden else None
+        if fall < 0:
+            return None
+        began_ms, known = int(line.starts_ms[fall]), own
+        inherited = [one for one in others if one.seen_ms >= began_ms and not line.own[fall]]
+        if not own and inherited:
+            known = max(inherited, key=lambda one: one.seen_ms)
+            if known.confined and not self._still_shows(fall, line.own | (line.starts_ms > known.seen_ms)):
+                return None
+        flagged_ms, level_since_ms = self._deepened(known) if known else (self._now_ms, began_ms)
+        before, since = self._level(slice(fall)), self._level(slice(fall, None))
+        return KnownDrop(
+            Drop(before, since, began_ms, flagged_ms, provisional),
+            level_since_ms,
+            float(self._readings[KIND, TRIALS, fall:].sum()),
+            self._now_ms,
+            confined=line.began_ms - began_ms <= line.ends_ms.max().item() - line.began_ms,
+            serving=True,
+        )
+
+    def _level(self, cohorts: slice) -> float:
+        sums = self._readings[:, :, cohorts].sum(axis=2)
+        counts = sums[LIKELY] if sums[LIKELY, TRIALS] > 0 else sums[KIND]
+        return float(np.clip(counts[HITS] / counts[TRIALS], 0, 1))
+
+    def _cohort_at(self, time_ms: int) -> int:
+        """The first that ends at or after it."""
+        return int(np.append(self._line.ends_ms >= time_ms, True).argmax())
+
+    def _still_shows(self, fall: int, cohorts: Array) -> bool:
+        counts = self._readings[KIND]
+        before, since = counts[:, :fall].sum(axis=1), counts[:, cohorts].sum(axis=1)
+        return evidence_of_fall(before, since, self._swing) > HOLD * self._needed
+
+    def _deepened(self, known: KnownDrop) -> tuple[int, int]:
+        """A drop may last for months as a ticket. If the rate falls again meanwhile, it is flagged anew."""
+        first, after = self._cohort_at(known.level_since_ms), self._cohort_at(known.drop.flagged_ms) + 1
+        level = self._whole[:, :, first:after].sum(axis=2, keepdims=True)
+        fall, _ = find_drop(
+            np.concatenate([level, self._whole[:, :, after:]], axis=2), self._needed, self._swing
+        )
+        if fall < 0:
+            return known.drop.flagged_ms, known.level_since_ms
+        return self._now_ms, int(self._line.starts_ms[after + fall - 1])

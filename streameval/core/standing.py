@@ -1,0 +1,48 @@
+"""
+Remembers what the last look at a monitor found, so that a verdict near its threshold does not flicker.
+
+Snapshots are judged outside the monitor's lock, and perhaps several shards' as one. So this is the one part
+of a snapshot that its readers change. It goes by names, which all shards share, and each change is one
+assignment.
+"""
+
+from typing import NamedTuple
+
+from streameval.core.saving import Json
+
+Series = tuple[str, str, str]  # model, class and rate
+Figure = tuple[str, str, str, str]  # model, version, window and figure
+
+
+class Drop(NamedTuple):
+    before: float
+    since: float
+    began_ms: int
+    flagged_ms: int  # when it was first seen, or last seen to deepen
+    provisional: bool
+
+
+class KnownDrop(NamedTuple):
+    drop: Drop
+    level_since_ms: int  # where the level began that a further fall is measured from
+    trials: float  # since it began
+    seen_ms: int
+    confined: bool  # it lies mostly within the version's own time, so replacing that may have ended it
+    serving: bool
+
+
+class Standing:
+    def __init__(self) -> None:
+        self.drops: dict[Series, dict[str, KnownDrop]] = {}  # by version
+        self.biased: frozenset[Figure] = frozenset()  # by late or selective labels
+
+    def save(self) -> Json:
+        drops = [[series, list(known.items())] for series, known in self.drops.copy().items()]
+        return {"drops": drops, "biased": list(self.biased)}
+
+    def restore(self, saved: Json) -> None:
+        self.drops = {
+            tuple(series): {version: KnownDrop(Drop(*drop), *rest) for version, (drop, *rest) in known}
+            for series, known in saved["drops"]
+        }
+        self.biased = frozenset(map(tuple, saved["biased"]))
