@@ -18,8 +18,15 @@ receivers:
 inhibit_rules:
   # Without labels the figures say nothing of the model.
   - source_matchers: [alertname="StreamevalLabelsStopped"]
-    target_matchers: [alertname=~"StreamevalRecallDropped|StreamevalPrecisionDropped"]
+    target_matchers: [alertname=~"Streameval(Recall|Precision)(Dropped|StillDown)"]
     equal: [namespace, monitor]
+  # A drop's page and its ticket overlap when one takes over from the other.
+  - source_matchers: [alertname="StreamevalRecallDropped"]
+    target_matchers: [alertname="StreamevalRecallStillDown"]
+    equal: [namespace, monitor, model, version, class]
+  - source_matchers: [alertname="StreamevalPrecisionDropped"]
+    target_matchers: [alertname="StreamevalPrecisionStillDown"]
+    equal: [namespace, monitor, model, version, class]
   - source_matchers: [alertname="StreamevalKafkaUnreachable"]
     target_matchers: [alertname=~"StreamevalBlind|StreamevalConsumerBehind|StreamevalShardUnowned"]
     equal: [namespace, monitor]

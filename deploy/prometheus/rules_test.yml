@@ -96,6 +96,486 @@ tests:
     alert_rule_test:
       - {alertname: StreamevalPrecisionDropped, eval_time: 5m, exp_alerts: []}
 
+  - name: a recall page becomes a ticket, timed from the first replica to flag it, with no gap
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_recall_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_recall_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_recall_drop_flagged_timestamp_seconds{instance="a", monitor="fraud", class="1"}
+        values: 0x30 stale
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x40
+      - series: streameval_recall_dropped{instance="b", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_recall_since_drop{instance="b", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="b", monitor="fraud"}
+        values: 600x40
+      - series: streameval_recall_drop_flagged_timestamp_seconds{instance="b", monitor="fraud", class="1"}
+        values: 300x30 stale
+    alert_rule_test:
+      - {alertname: StreamevalRecallStillDown, eval_time: 9m, exp_alerts: []}
+      - alertname: StreamevalRecallDropped
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud dropped
+              description: Recall of class 1 fell to 0.600.
+              runbook: docs/alerts.md#streamevalrecalldropped
+      - alertname: StreamevalRecallDropped
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud dropped
+              description: Recall of class 1 fell to 0.600.
+              runbook: docs/alerts.md#streamevalrecalldropped
+      - alertname: StreamevalRecallStillDown
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud is still down
+              description: Recall of class 1 fell to 0.600, and has not recovered.
+              runbook: docs/alerts.md#streamevalrecallstilldown
+      - {alertname: StreamevalRecallDropped, eval_time: 13m, exp_alerts: []}
+      - alertname: StreamevalRecallStillDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud is still down
+              description: Recall of class 1 fell to 0.600, and has not recovered.
+              runbook: docs/alerts.md#streamevalrecallstilldown
+      - {alertname: StreamevalRecallStillDown, eval_time: 34m, exp_alerts: []}
+
+  - name: recall falls further and pages again, with no gap
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_recall_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_recall_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_recall_drop_flagged_timestamp_seconds{instance="a", monitor="fraud", class="1"}
+        values: 0x19 1200x10 stale
+    alert_rule_test:
+      - {alertname: StreamevalRecallDropped, eval_time: 19m, exp_alerts: []}
+      - alertname: StreamevalRecallStillDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud is still down
+              description: Recall of class 1 fell to 0.600, and has not recovered.
+              runbook: docs/alerts.md#streamevalrecallstilldown
+      - alertname: StreamevalRecallStillDown
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud is still down
+              description: Recall of class 1 fell to 0.600, and has not recovered.
+              runbook: docs/alerts.md#streamevalrecallstilldown
+      - alertname: StreamevalRecallDropped
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud dropped
+              description: Recall of class 1 fell to 0.600.
+              runbook: docs/alerts.md#streamevalrecalldropped
+      - {alertname: StreamevalRecallStillDown, eval_time: 23m, exp_alerts: []}
+
+  - name: the levels of a recall drop are provisional for a while
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_recall_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_recall_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_recall_drop_flagged_timestamp_seconds{instance="a", monitor="fraud", class="1"}
+        values: 0x30 stale
+      - series: streameval_recall_before_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.9x30 stale
+      - series: streameval_recall_drop_provisional{instance="a", monitor="fraud", class="1"}
+        values: 1x15 0x14 stale
+    alert_rule_test:
+      - alertname: StreamevalRecallDropped
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud dropped
+              description: Recall of class 1 fell from 0.900 to 0.600. Both levels are provisional, since the delay of the slowest labels is not known yet.
+              runbook: docs/alerts.md#streamevalrecalldropped
+      - alertname: StreamevalRecallStillDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud is still down
+              description: Recall of class 1 fell from 0.900 to 0.600, and has not recovered. Both levels are provisional, since the delay of the slowest labels is not known yet.
+              runbook: docs/alerts.md#streamevalrecallstilldown
+      - alertname: StreamevalRecallStillDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud is still down
+              description: Recall of class 1 fell from 0.900 to 0.600, and has not recovered.
+              runbook: docs/alerts.md#streamevalrecallstilldown
+
+  - name: a recall drop with no time of flagging goes on paging
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_recall_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_recall_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+    alert_rule_test:
+      - {alertname: StreamevalRecallStillDown, eval_time: 25m, exp_alerts: []}
+      - alertname: StreamevalRecallDropped
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud dropped
+              description: Recall of class 1 fell to 0.600.
+              runbook: docs/alerts.md#streamevalrecalldropped
+
+  - name: a recall drop with no length of page goes on paging
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_recall_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_recall_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_recall_drop_flagged_timestamp_seconds{instance="a", monitor="fraud", class="1"}
+        values: 0x30
+    alert_rule_test:
+      - {alertname: StreamevalRecallStillDown, eval_time: 25m, exp_alerts: []}
+      - alertname: StreamevalRecallDropped
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud dropped
+              description: Recall of class 1 fell to 0.600.
+              runbook: docs/alerts.md#streamevalrecalldropped
+
+  - name: an old recall drop in a refill does not cut short the page of a new one
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_recall_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_recall_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_recall_drop_flagged_timestamp_seconds{instance="a", monitor="fraud", class="1"}
+        values: 1200x30
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 0x40
+      - series: streameval_recall_dropped{instance="b", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_recall_since_drop{instance="b", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="b", monitor="fraud"}
+        values: 600x40
+      - series: streameval_recall_drop_flagged_timestamp_seconds{instance="b", monitor="fraud", class="1"}
+        values: 0x30
+    alert_rule_test:
+      - {alertname: StreamevalRecallStillDown, eval_time: 25m, exp_alerts: []}
+      - alertname: StreamevalRecallDropped
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The recall of fraud dropped
+              description: Recall of class 1 fell to 0.600.
+              runbook: docs/alerts.md#streamevalrecalldropped
+
+  - name: an ignored version's recall may stay down
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_recall_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_recall_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_recall_drop_flagged_timestamp_seconds{instance="a", monitor="fraud", class="1"}
+        values: 0x30
+      - series: streameval_alert_ignored{instance="a", monitor="fraud"}
+        values: 1x40
+    alert_rule_test:
+      - {alertname: StreamevalRecallStillDown, eval_time: 25m, exp_alerts: []}
+
+  - name: a precision page becomes a ticket, timed from the first replica to flag it, with no gap
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_precision_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_precision_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_precision_drop_flagged_timestamp_seconds{instance="a", monitor="fraud", class="1"}
+        values: 0x30 stale
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 1x40
+      - series: streameval_precision_dropped{instance="b", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_precision_since_drop{instance="b", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="b", monitor="fraud"}
+        values: 600x40
+      - series: streameval_precision_drop_flagged_timestamp_seconds{instance="b", monitor="fraud", class="1"}
+        values: 300x30 stale
+    alert_rule_test:
+      - {alertname: StreamevalPrecisionStillDown, eval_time: 9m, exp_alerts: []}
+      - alertname: StreamevalPrecisionDropped
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud dropped
+              description: Precision of class 1 fell to 0.600.
+              runbook: docs/alerts.md#streamevalprecisiondropped
+      - alertname: StreamevalPrecisionDropped
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud dropped
+              description: Precision of class 1 fell to 0.600.
+              runbook: docs/alerts.md#streamevalprecisiondropped
+      - alertname: StreamevalPrecisionStillDown
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud is still down
+              description: Precision of class 1 fell to 0.600, and has not recovered.
+              runbook: docs/alerts.md#streamevalprecisionstilldown
+      - {alertname: StreamevalPrecisionDropped, eval_time: 13m, exp_alerts: []}
+      - alertname: StreamevalPrecisionStillDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud is still down
+              description: Precision of class 1 fell to 0.600, and has not recovered.
+              runbook: docs/alerts.md#streamevalprecisionstilldown
+      - {alertname: StreamevalPrecisionStillDown, eval_time: 34m, exp_alerts: []}
+
+  - name: precision falls further and pages again, with no gap
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_precision_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_precision_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_precision_drop_flagged_timestamp_seconds{instance="a", monitor="fraud", class="1"}
+        values: 0x19 1200x10 stale
+    alert_rule_test:
+      - {alertname: StreamevalPrecisionDropped, eval_time: 19m, exp_alerts: []}
+      - alertname: StreamevalPrecisionStillDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud is still down
+              description: Precision of class 1 fell to 0.600, and has not recovered.
+              runbook: docs/alerts.md#streamevalprecisionstilldown
+      - alertname: StreamevalPrecisionStillDown
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud is still down
+              description: Precision of class 1 fell to 0.600, and has not recovered.
+              runbook: docs/alerts.md#streamevalprecisionstilldown
+      - alertname: StreamevalPrecisionDropped
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud dropped
+              description: Precision of class 1 fell to 0.600.
+              runbook: docs/alerts.md#streamevalprecisiondropped
+      - {alertname: StreamevalPrecisionStillDown, eval_time: 23m, exp_alerts: []}
+
+  - name: the levels of a precision drop are provisional for a while
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_precision_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_precision_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_precision_drop_flagged_timestamp_seconds{instance="a", monitor="fraud", class="1"}
+        values: 0x30 stale
+      - series: streameval_precision_before_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.9x30 stale
+      - series: streameval_precision_drop_provisional{instance="a", monitor="fraud", class="1"}
+        values: 1x15 0x14 stale
+    alert_rule_test:
+      - alertname: StreamevalPrecisionDropped
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud dropped
+              description: Precision of class 1 fell from 0.900 to 0.600. Both levels are provisional, since the delay of the slowest labels is not known yet.
+              runbook: docs/alerts.md#streamevalprecisiondropped
+      - alertname: StreamevalPrecisionStillDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud is still down
+              description: Precision of class 1 fell from 0.900 to 0.600, and has not recovered. Both levels are provisional, since the delay of the slowest labels is not known yet.
+              runbook: docs/alerts.md#streamevalprecisionstilldown
+      - alertname: StreamevalPrecisionStillDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud is still down
+              description: Precision of class 1 fell from 0.900 to 0.600, and has not recovered.
+              runbook: docs/alerts.md#streamevalprecisionstilldown
+
+  - name: a precision drop with no time of flagging goes on paging
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_precision_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_precision_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+    alert_rule_test:
+      - {alertname: StreamevalPrecisionStillDown, eval_time: 25m, exp_alerts: []}
+      - alertname: StreamevalPrecisionDropped
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud dropped
+              description: Precision of class 1 fell to 0.600.
+              runbook: docs/alerts.md#streamevalprecisiondropped
+
+  - name: a precision drop with no length of page goes on paging
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_precision_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_precision_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_precision_drop_flagged_timestamp_seconds{instance="a", monitor="fraud", class="1"}
+        values: 0x30
+    alert_rule_test:
+      - {alertname: StreamevalPrecisionStillDown, eval_time: 25m, exp_alerts: []}
+      - alertname: StreamevalPrecisionDropped
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud dropped
+              description: Precision of class 1 fell to 0.600.
+              runbook: docs/alerts.md#streamevalprecisiondropped
+
+  - name: an old precision drop in a refill does not cut short the page of a new one
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_precision_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_precision_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_precision_drop_flagged_timestamp_seconds{instance="a", monitor="fraud", class="1"}
+        values: 1200x30
+      - series: streameval_ready{instance="b", monitor="fraud"}
+        values: 0x40
+      - series: streameval_precision_dropped{instance="b", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_precision_since_drop{instance="b", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="b", monitor="fraud"}
+        values: 600x40
+      - series: streameval_precision_drop_flagged_timestamp_seconds{instance="b", monitor="fraud", class="1"}
+        values: 0x30
+    alert_rule_test:
+      - {alertname: StreamevalPrecisionStillDown, eval_time: 25m, exp_alerts: []}
+      - alertname: StreamevalPrecisionDropped
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, class: "1"}
+            exp_annotations:
+              summary: The precision of fraud dropped
+              description: Precision of class 1 fell to 0.600.
+              runbook: docs/alerts.md#streamevalprecisiondropped
+
+  - name: an ignored version's precision may stay down
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x40
+      - series: streameval_precision_dropped{instance="a", monitor="fraud", class="1"}
+        values: 1x30 0x9
+      - series: streameval_precision_since_drop{instance="a", monitor="fraud", class="1"}
+        values: 0.6x30 stale
+      - series: streameval_alert_page_seconds{instance="a", monitor="fraud"}
+        values: 600x40
+      - series: streameval_precision_drop_flagged_timestamp_seconds{instance="a", monitor="fraud", class="1"}
+        values: 0x30
+      - series: streameval_alert_ignored{instance="a", monitor="fraud"}
+        values: 1x40
+    alert_rule_test:
+      - {alertname: StreamevalPrecisionStillDown, eval_time: 25m, exp_alerts: []}
+
   - name: recall is surely under the minimum
     interval: 1m
     input_series:

@@ -61,11 +61,15 @@ def test_causes_inhibit_their_symptoms_and_severity_picks_the_receiver(tmp_path)
         ("KafkaUnreachable", "silent"): "page",
         ("RecallDropped", "silent"): None,
         ("PrecisionDropped", "silent"): None,
+        ("RecallStillDown", "silent"): None,
+        ("PrecisionStillDown", "silent"): None,
         ("ConsumerBehind", "silent"): None,
         ("ShardUnowned", "silent"): None,
         ("Blind", "silent"): None,
         ("Blind", "other"): "page",
         ("RecallDropped", "other"): "page",
+        ("RecallStillDown", "other"): None,
+        ("PrecisionStillDown", "other"): "ticket",
         ("ConsumerBehind", "other"): "ticket",
     }
 
@@ -76,6 +80,6 @@ def test_causes_inhibit_their_symptoms_and_severity_picks_the_receiver(tmp_path)
         for name, monitor in receivers:
             alert = f"Streameval{name}"
             alertmanager.fire(alertname=alert, monitor=monitor, severity=SEVERITIES[alert])
-        alertmanager.wait_until(lambda: len(webhook.alerts) >= 5, "five notifications")
+        alertmanager.wait_until(lambda: len(webhook.alerts) >= 6, "six notifications")
         inhibited = {key(labels): None for labels in alertmanager.inhibited()}
     assert inhibited | {key(alert["labels"]): alert["receiver"] for alert in webhook.alerts} == receivers

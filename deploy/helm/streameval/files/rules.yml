@@ -292,6 +292,24 @@ groups:
   # A monitor that is still catching up holds old figures, so these wait for streameval_ready.
   - name: streameval-models
     rules:
+      # Present once a drop has paged for long enough. Never for an older daemon, whose drops go on paging.
+      - record: fleet:streameval_recall_drop_past_page:seconds
+        expr: |
+          time() - min by (namespace, monitor, model, version, class) (
+            streameval_recall_drop_flagged_timestamp_seconds and on (instance, monitor) streameval_ready == 1
+          )
+          - on (namespace, monitor) group_left () max by (namespace, monitor) (streameval_alert_page_seconds)
+          >= 0
+
+      - record: fleet:streameval_precision_drop_past_page:seconds
+        expr: |
+          time() - min by (namespace, monitor, model, version, class) (
+            streameval_precision_drop_flagged_timestamp_seconds and on (instance, monitor) streameval_ready == 1
+          )
+          - on (namespace, monitor) group_left () max by (namespace, monitor) (streameval_alert_page_seconds)
+          >= 0
+
+      # keep_firing_for must outlast `for` in these four, so that a page and its ticket overlap when they swap.
       - alert: StreamevalRecallDropped
         expr: |
           min by (namespace, monitor, model, version, class) (
@@ -299,6 +317,7 @@ groups:
             and streameval_recall_dropped == 1
             and on (instance, monitor) streameval_ready == 1
           )
+          unless fleet:streameval_recall_drop_past_page:seconds
           unless on (namespace, monitor, model, version) streameval_alert_ignored
         for: 30s
         keep_firing_for: 2m
@@ -316,6 +335,8 @@ groups:
             to {{ printf "%.3f" $value }}
             {{- range printf "min(streameval_recall_drop_start_timestamp_seconds%s)" $series | query }}, starting
             {{ humanizeTimestamp .Value }}{{ end }}.
+            {{- if printf "streameval_recall_drop_provisional%s == 1" $series | query }} Both levels are provisional,
+            since the delay of the slowest labels is not known yet.{{ end }}
           runbook: docs/alerts.md#streamevalrecalldropped
 
       - alert: StreamevalPrecisionDropped
@@ -325,6 +346,7 @@ groups:
             and streameval_precision_dropped == 1
             and on (instance, monitor) streameval_ready == 1
           )
+          unless fleet:streameval_precision_drop_past_page:seconds
           unless on (namespace, monitor, model, version) streameval_alert_ignored
         for: 30s
         keep_firing_for: 2m
@@ -342,7 +364,67 @@ groups:
             to {{ printf "%.3f" $value }}
             {{- range printf "min(streameval_precision_drop_start_timestamp_seconds%s)" $series | query }}, starting
             {{ humanizeTimestamp .Value }}{{ end }}.
+            {{- if printf "streameval_precision_drop_provisional%s == 1" $series | query }} Both levels are provisional,
+            since the delay of the slowest labels is not known yet.{{ end }}
           runbook: docs/alerts.md#streamevalprecisiondropped
+
+      - alert: StreamevalRecallStillDown
+        expr: |
+          min by (namespace, monitor, model, version, class) (
+            streameval_recall_since_drop
+            and streameval_recall_dropped == 1
+            and on (instance, monitor) streameval_ready == 1
+          )
+          and fleet:streameval_recall_drop_past_page:seconds
+          unless on (namespace, monitor, model, version) streameval_alert_ignored
+        for: 30s
+        keep_firing_for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: The recall of {{ $labels.monitor }} is still down
+          description: >-
+            {{ $series := printf "{namespace=%q,monitor=%q,model=%q,version=%q,class=%q}"
+            $labels.namespace $labels.monitor $labels.model $labels.version $labels.class -}}
+            Recall of class {{ $labels.class }}
+            {{- with $labels.model }} for model {{ . }}{{ end }}{{ with $labels.version }} in version {{ . }}{{ end }}
+            fell
+            {{- range printf "max(streameval_recall_before_drop%s)" $series | query }} from {{ printf "%.3f" .Value }}{{ end }}
+            to {{ printf "%.3f" $value }}
+            {{- range printf "min(streameval_recall_drop_start_timestamp_seconds%s)" $series | query }}, starting
+            {{ humanizeTimestamp .Value }}{{ end }}, and has not recovered.
+            {{- if printf "streameval_recall_drop_provisional%s == 1" $series | query }} Both levels are provisional,
+            since the delay of the slowest labels is not known yet.{{ end }}
+          runbook: docs/alerts.md#streamevalrecallstilldown
+
+      - alert: StreamevalPrecisionStillDown
+        expr: |
+          min by (namespace, monitor, model, version, class) (
+            streameval_precision_since_drop
+            and streameval_precision_dropped == 1
+            and on (instance, monitor) streameval_ready == 1
+          )
+          and fleet:streameval_precision_drop_past_page:seconds
+          unless on (namespace, monitor, model, version) streameval_alert_ignored
+        for: 30s
+        keep_firing_for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: The precision of {{ $labels.monitor }} is still down
+          description: >-
+            {{ $series := printf "{namespace=%q,monitor=%q,model=%q,version=%q,class=%q}"
+            $labels.namespace $labels.monitor $labels.model $labels.version $labels.class -}}
+            Precision of class {{ $labels.class }}
+            {{- with $labels.model }} for model {{ . }}{{ end }}{{ with $labels.version }} in version {{ . }}{{ end }}
+            fell
+            {{- range printf "max(streameval_precision_before_drop%s)" $series | query }} from {{ printf "%.3f" .Value }}{{ end }}
+            to {{ printf "%.3f" $value }}
+            {{- range printf "min(streameval_precision_drop_start_timestamp_seconds%s)" $series | query }}, starting
+            {{ humanizeTimestamp .Value }}{{ end }}, and has not recovered.
+            {{- if printf "streameval_precision_drop_provisional%s == 1" $series | query }} Both levels are provisional,
+            since the delay of the slowest labels is not known yet.{{ end }}
+          runbook: docs/alerts.md#streamevalprecisionstilldown
 
       - alert: StreamevalRecallUnderMinimum
         expr: |
