@@ -781,6 +781,260 @@ tests:
     alert_rule_test:
       - {alertname: StreamevalRecallUnderMinimum, eval_time: 5m, exp_alerts: []}
 
+  - name: an estimate takes over from the measured recall and hands back, as one alert
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x70
+      - series: streameval_alert_min_recall{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x70
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x70
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x70
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x70
+      - series: streameval_recall_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.75 stale _x4 0.75x9
+      - series: streameval_figure_withheld{instance="a", monitor="fraud", window="1h", model="m", figure="recall", cause="label_delay"}
+        values: _ 1x4 stale
+      - series: streameval_estimated_recall_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.7x70
+    alert_rule_test:
+      - alertname: StreamevalRecallUnderMinimum
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, window: 1h, model: m}
+            exp_annotations:
+              summary: The recall of fraud is under its minimum
+              description: Recall for model m is at most 0.700 in the window 1h; the minimum is 0.8. This is an estimate, since late or selective labels bias the measured recall.
+              runbook: docs/alerts.md#streamevalrecallunderminimum
+      - alertname: StreamevalRecallUnderMinimum
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, window: 1h, model: m}
+            exp_annotations:
+              summary: The recall of fraud is under its minimum
+              description: Recall for model m is at most 0.750 in the window 1h; the minimum is 0.8.
+              runbook: docs/alerts.md#streamevalrecallunderminimum
+
+  - name: an estimate is not judged while recall is measured
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x70
+      - series: streameval_alert_min_recall{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x70
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x70
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x70
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x70
+      - series: streameval_recall_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.9x70
+      - series: streameval_estimated_recall_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.7x70
+    alert_rule_test:
+      - {alertname: StreamevalRecallUnderMinimum, eval_time: 5m, exp_alerts: []}
+
+  - name: an estimate of recall is not judged when labels were lost too
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x70
+      - series: streameval_alert_min_recall{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x70
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x70
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x70
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x70
+      - series: streameval_figure_withheld{instance="a", monitor="fraud", window="1h", model="m", figure="recall", cause="label_delay"}
+        values: 1x70
+      - series: streameval_figure_withheld{instance="a", monitor="fraud", window="1h", model="m", figure="recall", cause="lost_labels"}
+        values: 1x70
+      - series: streameval_estimated_recall_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.7x70
+    alert_rule_test:
+      - {alertname: StreamevalRecallUnderMinimum, eval_time: 5m, exp_alerts: []}
+      - {alertname: StreamevalMinimumUnjudged, eval_time: 65m, exp_alerts: []}
+
+  - name: an estimate of recall stands in, and may be over the minimum
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x70
+      - series: streameval_alert_min_recall{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x70
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x70
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x70
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x70
+      - series: streameval_figure_withheld{instance="a", monitor="fraud", window="1h", model="m", figure="recall", cause="selective_labels"}
+        values: 1x70
+      - series: streameval_estimated_recall_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.85x70
+    alert_rule_test:
+      - {alertname: StreamevalMinimumUnjudged, eval_time: 65m, exp_alerts: []}
+      - {alertname: StreamevalRecallUnderMinimum, eval_time: 65m, exp_alerts: []}
+
+  - name: recall is withheld for selective labels and has no estimate
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x70
+      - series: streameval_alert_min_recall{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x70
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x70
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x70
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x70
+      - series: streameval_figure_withheld{instance="a", monitor="fraud", window="1h", model="m", figure="recall", cause="selective_labels"}
+        values: 1x70
+    alert_rule_test:
+      - {alertname: StreamevalMinimumUnjudged, eval_time: 55m, exp_alerts: []}
+      - alertname: StreamevalMinimumUnjudged
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, window: 1h, model: m, figure: recall}
+            exp_annotations:
+              summary: The minimum recall of fraud cannot be judged
+              description: The recall for model m is withheld in the window 1h for late or selective labels, and there is no estimate to compare with the minimum of 0.8.
+              runbook: docs/alerts.md#streamevalminimumunjudged
+
+  - name: an estimate takes over from the measured precision and hands back, as one alert
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x70
+      - series: streameval_alert_min_precision{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x70
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x70
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x70
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x70
+      - series: streameval_precision_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.75 stale _x4 0.75x9
+      - series: streameval_figure_withheld{instance="a", monitor="fraud", window="1h", model="m", figure="precision", cause="label_delay"}
+        values: _ 1x4 stale
+      - series: streameval_estimated_precision_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.7x70
+    alert_rule_test:
+      - alertname: StreamevalPrecisionUnderMinimum
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, window: 1h, model: m}
+            exp_annotations:
+              summary: The precision of fraud is under its minimum
+              description: Precision for model m is at most 0.700 in the window 1h; the minimum is 0.8. This is an estimate, since late or selective labels bias the measured precision.
+              runbook: docs/alerts.md#streamevalprecisionunderminimum
+      - alertname: StreamevalPrecisionUnderMinimum
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, monitor: fraud, window: 1h, model: m}
+            exp_annotations:
+              summary: The precision of fraud is under its minimum
+              description: Precision for model m is at most 0.750 in the window 1h; the minimum is 0.8.
+              runbook: docs/alerts.md#streamevalprecisionunderminimum
+
+  - name: an estimate is not judged while precision is measured
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x70
+      - series: streameval_alert_min_precision{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x70
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x70
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x70
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x70
+      - series: streameval_precision_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.9x70
+      - series: streameval_estimated_precision_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.7x70
+    alert_rule_test:
+      - {alertname: StreamevalPrecisionUnderMinimum, eval_time: 5m, exp_alerts: []}
+
+  - name: an estimate of precision is not judged when labels were lost too
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x70
+      - series: streameval_alert_min_precision{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x70
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x70
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x70
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x70
+      - series: streameval_figure_withheld{instance="a", monitor="fraud", window="1h", model="m", figure="precision", cause="label_delay"}
+        values: 1x70
+      - series: streameval_figure_withheld{instance="a", monitor="fraud", window="1h", model="m", figure="precision", cause="lost_labels"}
+        values: 1x70
+      - series: streameval_estimated_precision_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.7x70
+    alert_rule_test:
+      - {alertname: StreamevalPrecisionUnderMinimum, eval_time: 5m, exp_alerts: []}
+      - {alertname: StreamevalMinimumUnjudged, eval_time: 65m, exp_alerts: []}
+
+  - name: an estimate of precision stands in, and may be over the minimum
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x70
+      - series: streameval_alert_min_precision{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x70
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x70
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x70
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x70
+      - series: streameval_figure_withheld{instance="a", monitor="fraud", window="1h", model="m", figure="precision", cause="selective_labels"}
+        values: 1x70
+      - series: streameval_estimated_precision_upper{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0.85x70
+    alert_rule_test:
+      - {alertname: StreamevalMinimumUnjudged, eval_time: 65m, exp_alerts: []}
+      - {alertname: StreamevalPrecisionUnderMinimum, eval_time: 65m, exp_alerts: []}
+
+  - name: precision is withheld for selective labels and has no estimate
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x70
+      - series: streameval_alert_min_precision{instance="a", monitor="fraud", window="1h"}
+        values: 0.8x70
+      - series: streameval_window_pairs{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 100x70
+      - series: streameval_window_withheld{instance="a", monitor="fraud", window="1h", model="m"}
+        values: 0x70
+      - series: streameval_true_positives{instance="a", monitor="fraud", window="1h", model="m", class="1"}
+        values: 30x70
+      - series: streameval_figure_withheld{instance="a", monitor="fraud", window="1h", model="m", figure="precision", cause="selective_labels"}
+        values: 1x70
+    alert_rule_test:
+      - {alertname: StreamevalMinimumUnjudged, eval_time: 55m, exp_alerts: []}
+      - alertname: StreamevalMinimumUnjudged
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, window: 1h, model: m, figure: precision}
+            exp_annotations:
+              summary: The minimum precision of fraud cannot be judged
+              description: The precision for model m is withheld in the window 1h for late or selective labels, and there is no estimate to compare with the minimum of 0.8.
+              runbook: docs/alerts.md#streamevalminimumunjudged
+
   - name: labels stop
     interval: 1m
     input_series:

@@ -1,5 +1,6 @@
 """The recording rules and the dashboard, fed with what monitors export and compared with scikit-learn."""
 
+import re
 import subprocess
 from string import Template
 
@@ -191,18 +192,32 @@ def test_an_older_daemon_withholds_by_window_alone(check):
 
 ON_TIME = 'streameval_read_until_timestamp_seconds{monitor="test"} 0+60x20'
 STALLED = 'streameval_read_until_timestamp_seconds{monitor="test"} 1'
+LATE = ("label_delay", "selective_labels")
+PROVISIONAL = 'streameval_figure_provisional{monitor="test",window="1h",figure="recall"} 1'
 
 
 @pytest.mark.parametrize(
     ("better", "worse"),
     [
+        ({"more": [ON_TIME, *withholding("recall", causes=LATE)]}, {"more": [STALLED]}),
+        ({"more": [ON_TIME, *withholding("recall", causes=LATE)]}, {"more": [ON_TIME, PROVISIONAL]}),
+        ({"more": [ON_TIME, PROVISIONAL]}, {"more": [ON_TIME, *withholding("scores")]}),
         ({"more": [ON_TIME]}, {"more": [ON_TIME, *withholding("scores")]}),
         ({"more": [ON_TIME, *withholding("scores")]}, {"more": [STALLED]}),
         ({"more": [STALLED, *withholding("scores")]}, {"more": [ON_TIME, *withholding("f1")]}),
         ({"more": [STALLED, *withholding("f1")]}, {"more": [ON_TIME], "refilling": True}),
         ({"more": [STALLED], "refilling": True}, {"ready": 0}),
     ],
-    ids=["scores", "on time", "all ratios", "some ratios", "caught up"],
+    ids=[
+        "late labels",
+        "knows the delay",
+        "provisional",
+        "scores",
+        "on time",
+        "all ratios",
+        "some ratios",
+        "caught up",
+    ],
 )
 def test_the_copy_that_withholds_least_is_chosen(check, better, worse):
     rival = daemon("b", pairs(tp=2), **worse)
@@ -298,6 +313,80 @@ def test_min_recall_is_judged_on_the_whole_group(check, parts, settings, fires):
     firing = 'ALERTS{alertname="StreamevalRecallUnderMinimum",alertstate="firing"}'
     expected = {"fleet:streameval_recall_upper:ratio": upper, firing: 1 if fires else None}
     check(group(parts, more=minimum, **settings), expected)
+
+
+def estimating(shard, predictions, more=(), **values):
+    """A replica that gives just these of the window's gauges about its predictions."""
+    values |= {"window_predictions": predictions, "alert_min_recall": 0.8}
+    own = [
+        f'streameval_{name}{{monitor="test",window="1h"}} {value}'
+        for name, value in values.items()
+        if value is not None
+    ]
+    exported = replica(shard, pairs(tp=9, fn=1), more=more)
+    kept = [one for one in exported if not re.search("estimated_|maturity|window_predictions", one["series"])]
+    return kept + [
+        one for one in daemon(f"r{shard}", [], more=own) if re.search("|".join(values), one["series"])
+    ]
+
+
+DELAYED = withholding("recall", causes=["label_delay"])
+UNDER_MINIMUM = 'ALERTS{alertname="StreamevalRecallUnderMinimum",alertstate="firing"}'
+ESTIMATED_UPPER = "fleet:streameval_estimated_recall_upper:mean"
+
+
+def test_estimates_are_means_by_predictions_over_the_replicas_that_have_them(check):
+    names = [f"estimated_{figure}{end}" for figure in FIGURES for end in ("", "_lower", "_upper")]
+    low = {name: at / 100 for at, name in enumerate([*names, "window_maturity"])}
+    high = {name: value + 0.4 for name, value in low.items()}
+    series = estimating(0, 300, **low) + estimating(1, 100, **high) + estimating(2, 500)
+    series += daemon(
+        "other", [], refilling=True, more=['streameval_estimated_f1{monitor="test",window="1h"} 1']
+    )
+    expected = {f"fleet:streameval_{name}:mean": value + 0.1 for name, value in low.items()}
+    check(series, expected | {RECALL: 0.9, UNDER_MINIMUM: None})
+
+
+@pytest.mark.parametrize(
+    ("predictions", "uppers", "other", "upper"),
+    [
+        pytest.param((450, 450, 100), (0.7, 0.7, 1), [], 0.73, id="one unsure replica"),
+        pytest.param((100, 100, 100), (0.7, 0.9, 0.95), [], 0.85, id="one poor replica"),
+        pytest.param((100, 100, 100), (0.7, None, None), [], 0.7, id="others at a cold start"),
+        pytest.param((None, None, None), (0.6, 0.7, 0.8), [], 0.7, id="no numbers of predictions"),
+        pytest.param((100, 100, 100), (0.7, 0.7, 0.7), withholding("f1"), 0.7, id="another figure is lost"),
+        pytest.param((100, 100, 100), (0.7, 0.7, 0.7), withholding("recall"), None, id="another cause"),
+    ],
+)
+def test_an_estimate_stands_in_when_one_replica_withholds_for_delay(check, predictions, uppers, other, upper):
+    series = [
+        one
+        for shard, more in enumerate([DELAYED, other, []])
+        for one in estimating(shard, predictions[shard], more, estimated_recall_upper=uppers[shard])
+    ]
+    measured = {RECALL: None, "fleet:streameval_recall_upper:ratio": None}
+    check(series, measured | {ESTIMATED_UPPER: upper, UNDER_MINIMUM: 1 if upper and upper < 0.8 else None})
+
+
+@pytest.mark.parametrize(
+    "third",
+    [
+        {"events": [], "refilling": True},
+        {"events": pairs(tp=1, model="n"), "more": withholding("recall", model="n")},
+    ],
+    ids=["refilling", "lost labels"],
+)
+def test_no_estimate_stands_in_while_a_replica_may_have_missed_the_model(check, third):
+    series = (
+        estimating(0, 100, DELAYED, estimated_recall_upper=0.5) + estimating(1, 100) + replica(2, **third)
+    )
+    check(series, {ESTIMATED_UPPER: None, UNDER_MINIMUM: None})
+
+
+def test_late_labels_withhold_nothing_of_models_that_a_replica_has_not_met(check):
+    series = group([pairs(tp=3, model="m"), pairs(fn=1, model="m")])
+    series += replica(2, pairs(tp=1, model="n"), more=withholding("recall", model="n", causes=LATE))
+    check(series, {RECALL + '{model="m"}': 3 / 4, RECALL + '{model="n"}': None})
 
 
 def test_a_rate_counts_a_moved_shard_and_a_second_copy_once(check):

@@ -17,6 +17,8 @@ groups:
 
       # One query reads counts and owners together. With a rule for each, a scrape could land between them.
       # all_*: a replica that withholds something for all of its models may not have met the others yet.
+      # *_unsound: withheld for more than late or selective labels, so that no estimate can stand in. Those two
+      # causes are no fault of the replica, and say nothing of models that it has not met.
       - record: copy:streameval_figures:sum
         expr: |
           sum by (namespace, monitor, copy, figure, model, version, window, class, actual, predicted, shard) (
@@ -28,7 +30,14 @@ groups:
               or label_replace(min without (model, version) (streameval_window_withheld), "figure", "all_withheld", "", "")
               or label_replace(group without (cause) (streameval_figure_withheld), "figure", "${1}_withheld", "figure", "(.*)")
               or label_replace(
-                count without (model, version) (group without (cause) (streameval_figure_withheld))
+                group without (cause) (streameval_figure_withheld{cause!~"label_delay|selective_labels"}),
+                "figure", "${1}_unsound", "figure", "(.*)"
+              )
+              or label_replace(streameval_figure_provisional, "figure", "${1}_provisional", "figure", "(.*)")
+              or label_replace(
+                count without (model, version) (
+                  group without (cause) (streameval_figure_withheld{cause!~"label_delay|selective_labels"})
+                )
                 >= ignoring (figure) group_left () count without (model, version) (streameval_window_withheld),
                 "figure", "all_${1}_withheld", "figure", "(.*)"
               )
@@ -68,21 +77,23 @@ groups:
           and copy:streameval_complete:info
 
       # The best complete copy: first one that has caught up, then gives some ratios, gives all of them,
-      # is on time, gives the figures from scores, covers most.
+      # is on time, gives the figures from scores, has none provisional, covers most. Withholding for late or
+      # selective labels costs nothing: all copies have the same labels, and one that shows the figure knows less.
       - record: copy:streameval_chosen:info
         expr: |
           group by (namespace, monitor, copy, window) (
             bottomk by (namespace, monitor, window) (1,
               (
                 max by (namespace, monitor, copy, window) (
-                  16 * (copy:streameval_figures:sum{figure="window_withheld"} > bool 0)
-                  or 8 * (copy:streameval_figures:sum{figure=~"(accuracy|precision|recall|f1)_withheld"} > bool 0)
-                  or 2 * (copy:streameval_figures:sum{figure="scores_withheld"} > bool 0)
+                  32 * (copy:streameval_figures:sum{figure="window_withheld"} > bool 0)
+                  or 16 * (copy:streameval_figures:sum{figure=~"(accuracy|precision|recall|f1)_unsound"} > bool 0)
+                  or 4 * (copy:streameval_figures:sum{figure="scores_unsound"} > bool 0)
+                  or 2 * (copy:streameval_figures:sum{figure=~".*_provisional"} > bool 0)
                 )
                 + on (namespace, monitor, copy) group_left () (
-                  32 * (copy:streameval_read_until_timestamp_seconds:min == bool 0)
-                  + 4 * (time() - copy:streameval_read_until_timestamp_seconds:min > bool 60)
-                  or 36 * copy:streameval_complete:info
+                  64 * (copy:streameval_read_until_timestamp_seconds:min == bool 0)
+                  + 8 * (time() - copy:streameval_read_until_timestamp_seconds:min > bool 60)
+                  or 72 * copy:streameval_complete:info
                 )
               )
               - (
@@ -107,7 +118,7 @@ groups:
         expr: |
           sum without (copy) (
             (
-              copy:streameval_figures:sum{figure=~"window_pairs|.*_withheld"}
+              copy:streameval_figures:sum{figure=~"window_pairs|.*_withheld|.*_unsound"}
               or copy:streameval_figures:sum{figure=~".*tives"}
                 unless ignoring (figure, class) copy:streameval_figures:sum{figure="pairs_without_classes"}
               or copy:streameval_figures:sum{figure="confusion"}
@@ -248,6 +259,80 @@ groups:
           ) and ignoring (class) fleet:streameval_scored_classes:count
           unless ignoring (figure, class) fleet:streameval_figures:sum{figure="precision_withheld"}
           unless on (namespace, monitor, window) fleet:streameval_figures:sum{figure="all_precision_withheld"}
+
+      - record: replica:streameval_estimates:ratio
+        expr: |
+          label_replace(
+            label_replace(
+              {__name__=~"streameval_(window_maturity|estimated_(accuracy|precision|recall|f1)(_lower|_upper)?)"},
+              "estimate", "$1", "__name__", "streameval_(.*)"
+            ),
+            "figure", "$1", "estimate", "estimated_([^_]+).*"
+          )
+          and on (namespace, job, instance, monitor, window) replica:streameval_chosen:info
+
+      # A replica that leaves out its number of predictions, as past limits.series, must not lose its estimate.
+      - record: replica:streameval_estimates:weight
+        expr: |
+          0 * replica:streameval_estimates:ratio + ignoring (estimate, figure) group_left () (streameval_window_predictions > 0)
+          or 0 * replica:streameval_estimates:ratio + 1
+
+      # Shards are a random split, so the replicas that have an estimate speak for those that have none.
+      # Bounds are averaged too. Narrowing them would take the replicas' errors for independent, but all make
+      # the same assumptions about delay; the highest would let the least sure replica silence the alert.
+      - record: fleet:streameval_estimates:mean
+        expr: |
+          sum by (namespace, monitor, model, version, window, estimate, figure) (
+            replica:streameval_estimates:ratio * replica:streameval_estimates:weight
+          )
+          / sum by (namespace, monitor, model, version, window, estimate, figure) (replica:streameval_estimates:weight)
+          unless ignoring (estimate, figure) fleet:streameval_figures:sum{figure="window_withheld"} > 0
+          unless on (namespace, monitor, window) fleet:streameval_figures:sum{figure="all_withheld"} > 0
+          unless ignoring (estimate) label_replace(
+            fleet:streameval_figures:sum{figure=~".+_unsound"}, "figure", "$1", "figure", "(.+)_unsound"
+          )
+          unless on (namespace, monitor, window, figure) label_replace(
+            fleet:streameval_figures:sum{figure=~"all_.+_withheld"}, "figure", "$1", "figure", "all_(.+)_withheld"
+          )
+
+      - record: fleet:streameval_window_maturity:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="window_maturity"})
+
+      - record: fleet:streameval_estimated_accuracy:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="estimated_accuracy"})
+
+      - record: fleet:streameval_estimated_accuracy_lower:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="estimated_accuracy_lower"})
+
+      - record: fleet:streameval_estimated_accuracy_upper:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="estimated_accuracy_upper"})
+
+      - record: fleet:streameval_estimated_precision:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="estimated_precision"})
+
+      - record: fleet:streameval_estimated_precision_lower:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="estimated_precision_lower"})
+
+      - record: fleet:streameval_estimated_precision_upper:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="estimated_precision_upper"})
+
+      - record: fleet:streameval_estimated_recall:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="estimated_recall"})
+
+      - record: fleet:streameval_estimated_recall_lower:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="estimated_recall_lower"})
+
+      - record: fleet:streameval_estimated_recall_upper:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="estimated_recall_upper"})
+
+      - record: fleet:streameval_estimated_f1:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="estimated_f1"})
+
+      - record: fleet:streameval_estimated_f1_lower:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="estimated_f1_lower"})
+
+      - record: fleet:streameval_estimated_f1_upper:mean
+        expr: sum without (estimate, figure) (fleet:streameval_estimates:mean{estimate="estimated_f1_upper"})
 
       # A scrape that fails, as in a restart, is no sign of recovery. A replica without shards has nothing to judge.
       - record: replica:streameval_drops_unjudged:info
@@ -426,9 +511,13 @@ groups:
             since the delay of the slowest labels is not known yet.{{ end }}
           runbook: docs/alerts.md#streamevalprecisionstilldown
 
+      # No label tells an estimate from a measurement, or each change between them would restart the wait.
       - alert: StreamevalRecallUnderMinimum
         expr: |
-          fleet:streameval_recall_upper:ratio
+          (
+            fleet:streameval_recall_upper:ratio
+            or fleet:streameval_estimated_recall_upper:mean and ignoring (figure) fleet:streameval_figures:sum{figure="recall_withheld"}
+          )
           < on (namespace, monitor, window) group_left () max by (namespace, monitor, window) (streameval_alert_min_recall)
           unless on (namespace, monitor, window) (
             replica:streameval_chosen:info and on (namespace, job, instance, monitor) streameval_ready == 0
@@ -446,11 +535,17 @@ groups:
             is at most {{ printf "%.3f" $value }} in the window {{ $labels.window }}
             {{- range printf "max(streameval_alert_min_recall{namespace=%q,monitor=%q})" $labels.namespace $labels.monitor | query }};
             the minimum is {{ .Value }}{{ end }}.
+            {{- if printf "fleet:streameval_figures:sum{figure='recall_withheld',namespace=%q,monitor=%q,model=%q,version=%q,window=%q}"
+            $labels.namespace $labels.monitor $labels.model $labels.version $labels.window | query }} This is an estimate,
+            since late or selective labels bias the measured recall.{{ end }}
           runbook: docs/alerts.md#streamevalrecallunderminimum
 
       - alert: StreamevalPrecisionUnderMinimum
         expr: |
-          fleet:streameval_precision_upper:ratio
+          (
+            fleet:streameval_precision_upper:ratio
+            or fleet:streameval_estimated_precision_upper:mean and ignoring (figure) fleet:streameval_figures:sum{figure="precision_withheld"}
+          )
           < on (namespace, monitor, window) group_left () max by (namespace, monitor, window) (streameval_alert_min_precision)
           unless on (namespace, monitor, window) (
             replica:streameval_chosen:info and on (namespace, job, instance, monitor) streameval_ready == 0
@@ -468,7 +563,43 @@ groups:
             is at most {{ printf "%.3f" $value }} in the window {{ $labels.window }}
             {{- range printf "max(streameval_alert_min_precision{namespace=%q,monitor=%q})" $labels.namespace $labels.monitor | query }};
             the minimum is {{ .Value }}{{ end }}.
+            {{- if printf "fleet:streameval_figures:sum{figure='precision_withheld',namespace=%q,monitor=%q,model=%q,version=%q,window=%q}"
+            $labels.namespace $labels.monitor $labels.model $labels.version $labels.window | query }} This is an estimate,
+            since late or selective labels bias the measured precision.{{ end }}
           runbook: docs/alerts.md#streamevalprecisionunderminimum
+
+      # Late or selective labels never set streameval_drops_unjudged, so StreamevalBlind would not tell of this.
+      - alert: StreamevalMinimumUnjudged
+        expr: |
+          0 * (
+            label_replace(
+              fleet:streameval_figures:sum{figure=~"(recall|precision)_withheld"}, "figure", "$1", "figure", "(.+)_withheld"
+            )
+            unless label_replace(
+              fleet:streameval_figures:sum{figure=~".+_unsound"}, "figure", "$1", "figure", "(.+)_unsound"
+            )
+            unless ignoring (estimate) fleet:streameval_estimates:mean{estimate=~".+_upper"}
+          )
+          + on (namespace, monitor, window, figure) group_left () max by (namespace, monitor, window, figure) (
+            label_replace(streameval_alert_min_recall, "figure", "recall", "", "")
+            or label_replace(streameval_alert_min_precision, "figure", "precision", "", "")
+          )
+          unless on (namespace, monitor, window) (
+            replica:streameval_chosen:info and on (namespace, job, instance, monitor) streameval_ready == 0
+          )
+          unless on (namespace, monitor, model, version) streameval_alert_ignored
+        for: 1h
+        keep_firing_for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: The minimum {{ $labels.figure }} of {{ $labels.monitor }} cannot be judged
+          description: >-
+            The {{ $labels.figure }}
+            {{- with $labels.model }} for model {{ . }}{{ end }}{{ with $labels.version }} in version {{ . }}{{ end }}
+            is withheld in the window {{ $labels.window }} for late or selective labels, and there is no estimate
+            to compare with the minimum of {{ $value }}.
+          runbook: docs/alerts.md#streamevalminimumunjudged
 
       - alert: StreamevalPredictionsShifted
         expr: |
