@@ -1035,6 +1035,48 @@ tests:
               description: The precision for model m is withheld in the window 1h for late or selective labels, and there is no estimate to compare with the minimum of 0.8.
               runbook: docs/alerts.md#streamevalminimumunjudged
 
+  - name: misses are labelled after the wait, in one version and then the next
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x70
+      - series: streameval_labels_past_wait_ratio{instance="a", monitor="fraud", version="1", class="1", outcome="false_negative"}
+        values: 0.2x30 stale
+      - series: streameval_labels_past_wait_ratio{instance="a", monitor="fraud", version="2", class="1", outcome="false_negative"}
+        values: _x30 0.12x40
+      - series: streameval_labels_past_wait_ratio{instance="a", monitor="fraud", version="2", class="1", outcome="true_positive"}
+        values: 0.01x70
+    alert_rule_test:
+      - {alertname: StreamevalWaitTooShort, eval_time: 55m, exp_alerts: []}
+      - alertname: StreamevalWaitTooShort
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, monitor: fraud, class: "1", outcome: false_negative}
+            exp_annotations:
+              summary: The monitor fraud does not wait long enough for labels
+              description: An estimated 12% of the labels for the outcome false_negative of class 1 come later than labels.wait, and are lost.
+              runbook: docs/alerts.md#streamevalwaittooshort
+
+  - name: few labels are past the wait, or briefly, or of an ignored version, or in a refill
+    interval: 1m
+    input_series:
+      - series: streameval_ready{instance="a", monitor="fraud"}
+        values: 1x70
+      - series: streameval_labels_past_wait_ratio{instance="a", monitor="fraud", version="1", class="1", outcome="false_negative"}
+        values: 0.05x70
+      - series: streameval_labels_past_wait_ratio{instance="a", monitor="fraud", version="1", class="1", outcome="false_positive"}
+        values: 0.2x30 0.01x40
+      - series: streameval_labels_past_wait_ratio{instance="a", monitor="fraud", version="2", class="1", outcome="true_positive"}
+        values: 0.2x70
+      - series: streameval_alert_ignored{instance="a", monitor="fraud", version="2"}
+        values: 1x70
+      - series: streameval_ready{instance="a", monitor="spam"}
+        values: 0x70
+      - series: streameval_labels_past_wait_ratio{instance="a", monitor="spam", version="1", class="1", outcome="false_negative"}
+        values: 0.2x70
+    alert_rule_test:
+      - {alertname: StreamevalWaitTooShort, eval_time: 65m, exp_alerts: []}
+
   - name: labels stop
     interval: 1m
     input_series:

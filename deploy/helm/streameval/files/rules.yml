@@ -622,6 +622,26 @@ groups:
             are far from their history.
           runbook: docs/alerts.md#streamevalpredictionsshifted
 
+      # labels.wait is the monitor's, so a new version is neither a new ticket nor a new hour.
+      - alert: StreamevalWaitTooShort
+        expr: |
+          max by (namespace, monitor, class, outcome) (
+            streameval_labels_past_wait_ratio
+            and on (instance, monitor) streameval_ready == 1
+            unless on (namespace, monitor, model, version) streameval_alert_ignored
+          )
+          > 0.05
+        for: 1h
+        keep_firing_for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: The monitor {{ $labels.monitor }} does not wait long enough for labels
+          description: >-
+            An estimated {{ humanizePercentage $value }} of the labels for the outcome {{ $labels.outcome }}
+            of class {{ $labels.class }} come later than labels.wait, and are lost.
+          runbook: docs/alerts.md#streamevalwaittooshort
+
       # Silence ends where reading ends and not at the clock, so that an outage or a backlog is not silence.
       # It must hold for every shard. With no label ever, it starts with the daemon.
       - alert: StreamevalLabelsStopped
