@@ -48,12 +48,27 @@ def graph(title: str, about: str, queries: Queries, unit: str = "short") -> time
 
 
 def graph_with_bounds(title: str, about: str, queries: Queries) -> timeseries.Panel:
-    """Every query after the first is a bound, and is dashed."""
+    """Every query after the first is a bound, and is dotted. Dashes are kept for estimates."""
     panel = graph(title, about, queries, RATIO)
-    dashed = DynamicConfigValue("custom.lineStyle", {"fill": "dash", "dash": [4, 4]})
+    dotted = DynamicConfigValue("custom.lineStyle", {"fill": "dot", "dash": [0, 6]})
     for target in panel.build().targets[1:]:
-        panel.override_by_query(target.ref_id, [dashed])
+        panel.override_by_query(target.ref_id, [dotted])
     return panel
+
+
+def estimated_number(title: str, about: str, queries: Queries) -> stat.Panel:
+    return number(title, about, queries, RATIO).color_mode(BigValueColorMode.VALUE).color_scheme(_purple())
+
+
+def estimated_graph(title: str, about: str, queries: Queries) -> timeseries.Panel:
+    """The estimate is a heavy dashed line. Every query after the first is a bound, and is thin."""
+    panel = graph_with_bounds(title, about, queries).color_scheme(_purple())
+    dashed = DynamicConfigValue("custom.lineStyle", {"fill": "dash", "dash": [10, 10]})
+    return panel.override_by_query("A", [dashed, DynamicConfigValue("custom.lineWidth", 3)])
+
+
+def _purple() -> dashboard.FieldColor:
+    return dashboard.FieldColor().mode(FieldColorModeId.SHADES).fixed_color("purple")
 
 
 def matrix(title: str, about: str, expression: str, rows: str, columns: str) -> table.Panel:

@@ -1,6 +1,14 @@
 """What the dashboard shows. A row is a list of lines, and a line's panels share the width."""
 
-from deploy.grafana.panels import RATIO, graph, graph_with_bounds, matrix, number
+from deploy.grafana.panels import (
+    RATIO,
+    estimated_graph,
+    estimated_number,
+    graph,
+    graph_with_bounds,
+    matrix,
+    number,
+)
 from deploy.grafana.queries import (
     MODEL,
     MODEL_OR_UNNAMED,
@@ -25,6 +33,15 @@ FIGURES = ("accuracy", "precision", "recall", "f1")
 SLICES_SHOWN = 10
 COUNTS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
 
+MEASURED = (
+    "Measured, on the pairs completed in the window, whenever their predictions were made. "
+    "With `labels.default`, those are the predictions made one `wait` earlier."
+)
+ESTIMATED = (
+    "Not a measurement: what the figure of the predictions made in the window will be once their labels "
+    "are in. Needs a join, a time window and enough history. Multiclass has only accuracy."
+)
+
 
 def _figure(name: str) -> str:
     """A daemon that leaves out its class counts still has the figure itself."""
@@ -35,16 +52,52 @@ def _title(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
+def _minimum(name: str) -> dict[str, str]:
+    if name not in ("precision", "recall"):
+        return {}
+    minimum = series(f"alert_min_{name}", f'{MONITOR}, window="$window"')
+    return {f"max by (namespace) ({minimum})": f"min_{name}"}
+
+
 def _figure_over_time(name: str):
     queries = {_figure(name): BY_MODEL}
     if name == "f1":
-        return graph("F1", "F1 has no interval.", queries, RATIO)
+        return graph("F1", f"{MEASURED} F1 has no interval.", queries, RATIO)
     queries |= {of_sole_replica(f"{name}_{end}"): f"{BY_MODEL} {end}" for end in ("lower", "upper")}
-    if name != "accuracy":
-        minimum = series(f"alert_min_{name}", f'{MONITOR}, window="$window"')
-        queries[f"max by (namespace) ({minimum})"] = f"min_{name}"
-    about = "Dashed: the 95% interval. Macro averages and sums of replicas have none."
-    return graph_with_bounds(_title(name), about, queries)
+    about = f"{MEASURED} Dotted: the 95% interval. Macro averages and sums of replicas have none."
+    return graph_with_bounds(_title(name), about, queries | _minimum(name))
+
+
+def _estimate_title(name: str) -> str:
+    return f"Estimated {'F1' if name == 'f1' else name}"
+
+
+def _estimate(name: str) -> dict[str, str]:
+    return {fleet(f"estimated_{name}:mean"): f"{BY_MODEL} estimated"}
+
+
+def _estimate_over_time(name: str):
+    bounds = {
+        fleet(f"estimated_{name}_{end}:mean"): f"{BY_MODEL} estimated {end}" for end in ("lower", "upper")
+    }
+    about = f"{ESTIMATED} Dotted: the 95% interval, or for a group the mean of its replicas' bounds."
+    return estimated_graph(_estimate_title(name), about, _estimate(name) | bounds | _minimum(name))
+
+
+def _maturity():
+    about = (
+        "Of the labels that will come for the predictions made in the window, the estimated share that has "
+        "come. No data until the labels' delay is known."
+    )
+    return graph("Maturity", about, {fleet("window_maturity:mean"): BY_MODEL}, RATIO).height(6)
+
+
+def _provisional():
+    place = "namespace, model, version"
+    figures, rest = of_each_replica("figure_provisional"), of_each_replica("window_withheld")
+    query = f"max by ({place}, figure) ({figures}) or on ({place}) 0 * max by ({place}) ({rest})"
+    about = "1 while a measured figure is shown though late labels may be biasing it. The legend names it."
+    return graph("Provisional figures", about, {query: BY_MODEL + " {{figure}}"}).height(6)
 
 
 def _withheld():
@@ -60,11 +113,17 @@ def _withheld():
 def quality():
     about = "Of the positive class, or the macro average for multiclass. No data means undefined or withheld."
     abouts = dict.fromkeys(FIGURES, about) | {"accuracy": "The share of pairs that are right."}
-    return [
-        [number(_title(name), abouts[name], {_figure(name): BY_MODEL}, RATIO) for name in FIGURES],
-        [_figure_over_time(name) for name in FIGURES],
-        [_withheld()],
-    ]
+    lines = []
+    for names in (FIGURES[:2], FIGURES[2:]):
+        numbers, graphs = [], []
+        for name in names:
+            numbers += [
+                number(_title(name), f"{MEASURED} {abouts[name]}", {_figure(name): BY_MODEL}, RATIO),
+                estimated_number(_estimate_title(name), ESTIMATED, _estimate(name)),
+            ]
+            graphs += [_figure_over_time(name), _estimate_over_time(name)]
+        lines += [numbers, graphs]
+    return [*lines, [_withheld(), _provisional(), _maturity()]]
 
 
 def _drop(rate: str):
@@ -85,8 +144,17 @@ def _unjudged():
     return graph("Unjudged versions", about, {query: BY_REPLICA + " {{cause}}"}).height(6)
 
 
+def _provisional_drops():
+    def levels(rate: str) -> str:
+        return f"{series(f'{rate}_drop_provisional', MODEL)} or on ({REPLICA}) 0 * {series('ready')}"
+
+    queries = {levels(rate): f"{rate} {BY_REPLICA} {{{{class}}}}" for rate in ("recall", "precision")}
+    about = "1 while a drop's two levels may be off, since the delay of the slowest labels is not known yet."
+    return graph("Provisional drop levels", about, queries).height(6)
+
+
 def drops():
-    return [[*_drop("recall"), *_drop("precision")], [_unjudged()]]
+    return [[*_drop("recall"), *_drop("precision")], [_unjudged(), _provisional_drops()]]
 
 
 def predictions():
@@ -111,9 +179,9 @@ def counts():
     pairs = {fleet("window_pairs:sum"): BY_MODEL}
     coverage = {f"min by (namespace, model, version) ({of_each_replica('window_coverage')})": BY_MODEL}
     return [
-        [graph(_title(name), "In the window.", {fleet(f"{name}:sum"): BY_CLASS}) for name in COUNTS],
+        [graph(_title(name), MEASURED, {fleet(f"{name}:sum"): BY_CLASS}) for name in COUNTS],
         [
-            number("Pairs", "Labelled predictions in the window.", pairs),
+            number("Pairs", "Pairs completed in the window.", pairs),
             number("Coverage", "The share of a time window with no history missing.", coverage, RATIO),
         ],
     ]
@@ -184,6 +252,16 @@ def _age(title: str, about: str, name: str, pick: str, by: str):
     return number(title, about, {f"time() - {moment}": f"{{{{{by}}}}}"}, "s")
 
 
+def _past_wait():
+    shares = f"max by (namespace, model, version, class, outcome) ({series('labels_past_wait_ratio', MODEL)})"
+    query = f"{shares} or on (namespace) 0 * max by (namespace) ({series('ready')})"
+    about = (
+        "The estimated share of each outcome's labels that come later than `labels.wait`, and are lost. "
+        "Over 5% opens a ticket. Also 0 while there is no estimate."
+    )
+    return graph("Labels past the wait", about, {query: BY_MODEL + " {{outcome}} {{class}}"}, RATIO).max(None)
+
+
 def label_flow():
     joined = "For a monitor that joins labels to predictions."
     flows = ("predictions", "labels", "repeated_predictions", "expired_predictions", "unmatched_labels")
@@ -201,6 +279,7 @@ def label_flow():
             graph("Events a second", joined, {per_second(f"{name}_total"): _title(name) for name in flows}),
             graph("Waiting for the other side", joined, waiting),
             graph("Label delay", joined, quantiles, "s"),
+            _past_wait(),
         ],
     ]
 

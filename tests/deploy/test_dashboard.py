@@ -32,6 +32,16 @@ def test_an_undefined_figure_does_not_keep_its_last_value():
     assert all(target["instant"] and not target["range"] for panel in stats for target in panel["targets"])
 
 
+def test_an_estimate_cannot_be_taken_for_a_measurement():
+    for panel in panels():
+        estimated = panel["title"].startswith("Estimated ")
+        assert any("estimated_" in target["expr"] for target in panel["targets"]) == estimated
+        assert ("purple" in str(panel["fieldConfig"])) == estimated
+        assert ("'fill': 'dash'" in str(panel["fieldConfig"])) == (
+            estimated and panel["type"] == "timeseries"
+        )
+
+
 def test_it_can_be_narrowed_to_one_window_of_one_version():
     assert list(query_variables()) == ["monitor", "model", "version", "window"]
 

@@ -389,6 +389,21 @@ def test_late_labels_withhold_nothing_of_models_that_a_replica_has_not_met(check
     check(series, {RECALL + '{model="m"}': 3 / 4, RECALL + '{model="n"}': None})
 
 
+def test_panels_about_late_labels_rest_at_0_but_estimates_do_not(check):
+    more = [
+        PROVISIONAL,
+        'streameval_recall_drop_provisional{monitor="test",class="1"} 1',
+        'streameval_labels_past_wait_ratio{monitor="test",class="1",outcome="false_negative"} 0.2',
+    ]
+    resting = {"Provisional figures": 1, "Provisional drop levels": 1, "Labels past the wait": 0.2}
+    absent = {"Estimated recall": 0.7, "Maturity": 0.4}
+    quiet = estimating(0, 100) + estimating(1, 100)
+    shown = dict.fromkeys(resting, 0) | dict.fromkeys(absent)
+    check(quiet + estimating(2, 100), {panel(title): value for title, value in shown.items()})
+    late = estimating(2, 100, more, estimated_recall=0.7, window_maturity=0.4)
+    check(quiet + late, {panel(title): value for title, value in (resting | absent).items()})
+
+
 def test_a_rate_counts_a_moved_shard_and_a_second_copy_once(check):
     def events(values, shard=""):
         return [f'streameval_events_total{{monitor="test",shard="{shard}"}} {values}']
