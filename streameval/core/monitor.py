@@ -254,6 +254,7 @@ class Monitor:
             self._pairing.add_codes_in_use(*in_use)
         in_use[0].update(keep_histories(cohorts, self.cohort_view(cohorts), in_use[0], limits.models // 2))
         if self.normaliser.keep_only(*in_use):
+            self._standing.keep_only(set(self.normaliser.models.by_code().values()))
             self.counts.keep_only([*self.normaliser.classes.names()], [*self.normaliser.slices.names()])
 
     def snapshot(
@@ -290,6 +291,7 @@ class Monitor:
             thresholds=self.task.threshold_codes(),
             weighted=counts.tallier.weighted,
             windows=windows | (whole or {}),
+            lengths_ms={spec.name: spec.length_ms for spec in counts.specs},
             coverage=counts.covered_shares(),
             slice_coverage={one.name: counts.covered_shares(one.since_ms + wait_ms) for one in slices.slices},
             history=timed.history.buckets,

@@ -7,7 +7,8 @@ import numpy as np
 
 from streameval.core.figures.confusion import Confusion, Figures, Outcomes, ratio
 from streameval.core.figures.curves import Curve
-from streameval.core.losses.causes import RATIOS, SCORES
+from streameval.core.late import LateLabels, Lateness
+from streameval.core.losses.causes import RATIOS, SCORES, Withheld
 from streameval.core.predicted import EarlierScores, Predicted
 from streameval.core.snapshot import Snapshot
 from streameval.core.sums.kinds import Kind
@@ -42,9 +43,9 @@ class Result:
     """
 
     def __init__(
-        self, snapshot: Snapshot, sums: Sums, code: int, window: str, earlier: EarlierScores
+        self, snapshot: Snapshot, sums: Sums, code: int, window: str, earlier: EarlierScores, late: LateLabels
     ) -> None:
-        self._snapshot, self._sums, self._code = snapshot, sums, code
+        self._snapshot, self._sums, self.code = snapshot, sums, code
         self.model, self.version = snapshot.models.get(code, ("", ""))
         self.window = window
         self.causes = snapshot.withheld.get((code, window), [])
@@ -54,6 +55,9 @@ class Result:
         squares = sums.cells(code, Kind.SQUARES) if snapshot.weighted else None
         task = self._task = snapshot.task
         confusion = self._confusion = task.confusion(sums.margins(code), squares)
+        lateness = Lateness({}, [], ()) if self.withheld else late.judge(code, window, confusion)
+        self.causes = [*self.causes, *lateness.withheld]
+        self.provisional = lateness.provisional  # figures that are shown, though late labels may bias them
         ratios = task.headline(confusion) | confusion.accuracy_interval() | confusion.agreement()
         self.predicted = Predicted(snapshot, sums, code, window)
         self.figures: Figures = {
@@ -61,6 +65,9 @@ class Result:
             "window_predictions": self.predicted.count,
             "window_coverage": snapshot.coverage.get(window),
         } | self._unless_withheld(ratios | task.further_figures(confusion))
+        for name in (figure for one in lateness.withheld for figure in one.figures):
+            self.figures |= dict.fromkeys(self.figures.keys() & {name, f"{name}_lower", f"{name}_upper"})
+        self.figures |= lateness.estimates
         if not self.scores_withheld and (shift := self.predicted.score_shift(earlier)) is not None:
             self.figures["score_shift"] = shift
         self.thresholds: dict[float, Outcomes] = {}
@@ -74,7 +81,7 @@ class Result:
 
     def _pairs(self, confusion: Confusion, slice_code: int = 0) -> float:
         return (
-            self._sums.total(self._code, Kind.PAIRS, slice_code)
+            self._sums.total(self.code, Kind.PAIRS, slice_code)
             if self._snapshot.weighted
             else confusion.total
         )
@@ -105,28 +112,28 @@ class Result:
 
     def class_count(self, slice_code: int = 0) -> int:
         """How many classes have counts, without working those out."""
-        codes = np.union1d(self._sums.class_codes(self._code, slice_code), self._task.headline_classes)
+        codes = np.union1d(self._sums.class_codes(self.code, slice_code), self._task.headline_classes)
         return int(np.count_nonzero(self._task.reports(codes)))
 
     @cached_property
     def confusion(self) -> dict[tuple[str, str], float]:
         """By actual and predicted class."""
         codes, names = self._confusion.classes, self._snapshot.classes
-        if len(codes) > MAX_MATRIX_CLASSES or (cells := self._sums.matrix(self._code)) is None:
+        if len(codes) > MAX_MATRIX_CLASSES or (cells := self._sums.matrix(self.code)) is None:
             return {}
         return {(names[one], names[other]): cells.get((one, other), 0) for one in codes for other in codes}
 
     @cached_property
     def slice_codes(self) -> list[int]:
         """A slice that has left the config may still have counts."""
-        return [code for code in self._sums.slices(self._code) if code in self._snapshot.slices]
+        return [code for code in self._sums.slices(self.code) if code in self._snapshot.slices]
 
     @cached_property
     def slices(self) -> dict[tuple[str, str], SliceResult]:
         """By slice and value."""
         slices = {}
         for code in self.slice_codes:
-            confusion = self._task.confusion(self._sums.margins(self._code, code))
+            confusion = self._task.confusion(self._sums.margins(self.code, code))
             figures = {"window_pairs": self._pairs(confusion, code)} | self._unless_withheld(
                 self._task.headline(confusion)
             )
@@ -138,10 +145,17 @@ def results(snapshot: Snapshot) -> Iterator[Result]:
     # Before any model is known, one without a name shows that the windows are empty.
     codes = sorted(snapshot.models, key=snapshot.models.__getitem__) or [NO_MODEL]
     windows = {window: Sums(tally) for window, tally in snapshot.windows.items()}
-    earlier = EarlierScores(snapshot)
+    earlier, late = EarlierScores(snapshot), LateLabels(snapshot)
     for code in codes:
         for window, sums in windows.items():
-            yield Result(snapshot, sums, code, window, earlier)
+            yield Result(snapshot, sums, code, window, earlier, late)
+
+
+def all_withheld(snapshot: Snapshot) -> dict[tuple[int, str], list[Withheld]]:
+    """By model and window. Only late labels take any work, and a default leaves them nothing to bias."""
+    if not (labelling := snapshot.cohorts.labelling) or labelling.defaults:
+        return snapshot.withheld
+    return {(one.code, one.window): one.causes for one in results(snapshot)}
 
 
 def _reported(confusion: Confusion, snapshot: Snapshot) -> list[int]:

@@ -31,6 +31,7 @@ class Snapshot:
     thresholds: dict[float, int | None]  # the code of each that is no edge of a bin
     weighted: bool
     windows: dict[str, Tally]
+    lengths_ms: dict[str, int]  # of the sliding windows; 0 for a count window
     coverage: dict[str, float]  # of time windows
     slice_coverage: dict[str, dict[str, float]]  # the same for each slice
     history: dict[int, Tally]  # by the start of each bucket, oldest first

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from streameval.core.saving import Json
 
 Series = tuple[str, str, str]  # model, class and rate
-Figure = tuple[str, str, str, str]  # model, version, window and figure
+Place = tuple[str, str, str]  # model, version and window
 
 
 class Drop(NamedTuple):
@@ -34,15 +34,24 @@ class KnownDrop(NamedTuple):
 class Standing:
     def __init__(self) -> None:
         self.drops: dict[Series, dict[str, KnownDrop]] = {}  # by version
-        self.biased: frozenset[Figure] = frozenset()  # by late or selective labels
+        self.biased: dict[Place, list[str]] = {}  # the figures that late or selective labels have moved
+
+    def note_biased(self, place: Place, figures: list[str]) -> None:
+        if figures:
+            self.biased[place] = figures
+        else:
+            self.biased.pop(place, None)
+
+    def keep_only(self, models: set[tuple[str, str]]) -> None:
+        self.biased = {place: figures for place, figures in self.biased.copy().items() if place[:2] in models}
 
     def save(self) -> Json:
         drops = [[series, list(known.items())] for series, known in self.drops.copy().items()]
-        return {"drops": drops, "biased": list(self.biased)}
+        return {"drops": drops, "biased": list(self.biased.copy().items())}
 
     def restore(self, saved: Json) -> None:
         self.drops = {
             tuple(series): {version: KnownDrop(Drop(*drop), *rest) for version, (drop, *rest) in known}
             for series, known in saved["drops"]
         }
-        self.biased = frozenset(map(tuple, saved["biased"]))
+        self.biased = {tuple(place): figures for place, figures in saved["biased"]}

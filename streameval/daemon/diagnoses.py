@@ -7,6 +7,7 @@ from streameval.config.durations import DAY_MS, describe_duration, duration_abov
 from streameval.config.spelling import quoted
 from streameval.core.losses.causes import Withheld
 from streameval.core.monitor import Monitor
+from streameval.core.results import all_withheld
 from streameval.core.snapshot import Snapshot
 from streameval.kernels.arrays import NEVER
 from streameval.log import Notices
@@ -26,7 +27,7 @@ class Diagnoses:
 
     def check_withholding(self, snapshot: Snapshot) -> None:
         places: dict[Withheld, list[tuple[int, str]]] = defaultdict(list)
-        for place, found in snapshot.withheld.items():
+        for place, found in all_withheld(snapshot).items():
             for one in found:
                 places[one].append(place)
         for one, [(model, window), *others] in places.items():

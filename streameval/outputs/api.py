@@ -4,6 +4,7 @@ from http import HTTPStatus
 from urllib.parse import parse_qsl
 
 from streameval import __version__
+from streameval.config import MonitorConfig
 from streameval.core.saving import Json
 from streameval.outputs.detail import detail
 from streameval.outputs.status import Histogram, Status
@@ -44,6 +45,8 @@ def _monitor(status: Status) -> Json:
         "task": config.task,
         "topic": config.topic,
         "label_topic": config.labels.topic if config.labels else None,
+        "label_wait_ms": config.labels.wait_ms if config.labels else None,
+        "pair_time": _pair_time(config),
         "weighted": snapshot.weighted,
         "threshold": config.score_threshold if config.score_path else None,
         "slices": list(config.slices),
@@ -58,6 +61,12 @@ def _monitor(status: Status) -> Json:
         "health": _health(status),
         "rejections": _rejections(status),
     }
+
+
+def _pair_time(config: MonitorConfig) -> str:
+    if not config.labels:
+        return "event"
+    return config.labels.time_by if config.labels.default is None else "wait"
 
 
 def _health(status: Status) -> Json:

@@ -1,6 +1,7 @@
 """Every metric there is: those of all monitors, and each task's own. A test holds docs/metrics.md to it."""
 
 from streameval.core.figures.metric import CLASS, MONITOR, QUALITY, MetricSpec, interval_metrics, metrics_with
+from streameval.core.losses.causes import RATIOS
 from streameval.core.tasks import TASKS
 
 PREFIX = "streameval_"
@@ -24,6 +25,17 @@ def _drops(rate: str) -> dict[str, MetricSpec]:
     return metrics_with((*MONITOR, "model", "version", "class"), **helps)
 
 
+def _estimated(figure: str) -> dict[str, MetricSpec]:
+    name = f"estimated_{figure}"
+    helps = {
+        f"{name}_{end}": f"{end.title()} end of the 95% interval of {name}." for end in ("lower", "upper")
+    }
+    meaning = (
+        f"An estimate of the {figure} of the predictions made in a time window, once their labels are in."
+    )
+    return metrics_with(QUALITY, **{name: meaning}, **helps)
+
+
 METRICS = {
     **metrics_with(
         QUALITY,
@@ -35,6 +47,7 @@ METRICS = {
         window_predictions="Predictions made in a time window, labelled or not.",
         window_withheld="1 while the window's ratios are withheld, so that none is made from its counts.",
         window_coverage="Share of a time window's length for which no history is missing; 1 when it is full.",
+        window_maturity="For the predictions made in a time window, the share of their labels that has come.",
         balanced_accuracy="Mean recall of the classes that occur as labels.",
         mcc="Matthews correlation coefficient.",
         kappa="Cohen's kappa.",
@@ -56,6 +69,15 @@ METRICS = {
     **{name: metric for task in TASKS.values() for name, metric in task.metrics.items()},
     **metrics_with(
         (*QUALITY, "figure", "cause"), figure_withheld="1 for each figure that the window withholds, and why."
+    ),
+    **metrics_with(
+        (*QUALITY, "figure"),
+        figure_provisional="1 for each figure that is shown though late labels may bias it.",
+    ),
+    **{name: metric for figure in RATIOS for name, metric in _estimated(figure).items()},
+    **metrics_with(
+        (*MONITOR, "model", "version", "class", "outcome"),
+        labels_past_wait_ratio="Least plausible share of the outcome's labels that come after labels.wait.",
     ),
     **metrics_with(
         (*MONITOR, "model", "version", "cause"),

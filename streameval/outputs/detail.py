@@ -35,11 +35,12 @@ def detail(status: Status, model: int, window: str) -> Json:
     ]
     figures = result.figures
     for counts in () if result.withheld else result.headline_classes.values():
-        figures = figures | f1_interval(counts, effect)
+        figures = figures | (f1_interval(counts, effect) if figures["f1"] is not None else {})
     return {
         "withheld": result.withheld,
         "scores_withheld": result.scores_withheld,
         "figure_withheld": [one._asdict() for one in result.causes],
+        "figure_provisional": result.provisional,
         "drops_unjudged": snapshot.unjudged.get(model, []),
         "positive": next(iter(result.headline_classes), None),
         "figures": figures,

@@ -10,6 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from streameval import __version__
 from streameval.core.drops.detection import drop_statuses
 from streameval.core.figures.confusion import Figures, prefixed
+from streameval.core.late import past_wait_shares
 from streameval.core.results import Result, results, threshold_name
 from streameval.core.shifts import most_series, shifts
 from streameval.core.windows.time_window import MAX_MATRIX_CLASSES
@@ -94,7 +95,11 @@ def _samples(status: Status) -> Iterator[SeriesValue]:
     # A tier goes whole or not at all, so that no sum over classes is silently short.
     shifted, steady, untested = _shifts(status)
     withheld += untested
-    tiers = [(len(one), iter(one)) for one in (shifted, quiet)]
+    past_wait: list[SeriesValue] = [
+        ("labels_past_wait_ratio", (monitor, *status.snapshot.models[code], *names), share)
+        for code, names, share in past_wait_shares(status.snapshot)
+    ]
+    tiers = [(len(one), iter(one)) for one in (shifted, past_wait, quiet)]
     tiers += [*(_tier(tier, scored, status) for tier in _TIERS), (len(steady), iter(steady))]
     tiers += [_tier(tier, scored, status) for tier in _TIERS_OF_PREDICTIONS]
     for size, samples in tiers:
@@ -153,6 +158,7 @@ def _headline(labels: tuple[str, ...], result: Result, status: Status) -> Iterat
         for one in result.causes
         for figure in one.figures
     )
+    yield from (("figure_provisional", (*labels, figure), 1) for figure in result.provisional)
     yield from _each_class(labels, result.headline_classes)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from streameval.config.durations import DAY_MS, HOUR_MS
 from streameval.core.drops.detection import drop_statuses
+from streameval.core.figures.confusion import Figures
 from streameval.core.standing import Drop
 from streameval.normalise.columns import Columns
 from tests.support.driver import Driver, label, prediction
@@ -80,6 +81,11 @@ class LateRun:
         """By rate, of any version."""
         statuses = drop_statuses(self.driver.status().snapshot)
         return {rate: drop for status in statuses for rate, drop in status.drops.items() if drop}
+
+    def figures(self, window: str) -> Figures:
+        """Of the newest version."""
+        found = (one for one in self.driver.results() if one.window == window)
+        return max(found, key=lambda one: int(one.version)).figures
 
     def looks(self, until_day: float, every_hours: float = 3) -> Iterator[dict[str, Drop]]:
         """At random moments, that far apart on average."""

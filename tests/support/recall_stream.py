@@ -7,15 +7,14 @@ import numba
 import numpy as np
 
 from streameval.core.cohorts.record import MIN_HISTORY_MS
+from streameval.core.cohorts.spread import MAX_BLOCKS, learn_spread
 from streameval.core.drops.change_points import (
     EVIDENCE,
     HITS,
     TRIALS,
     find_drop,
-    learn_spread,
     may_have_fallen,
 )
-from streameval.core.drops.spread import MAX_BLOCKS
 from streameval.core.windows.history import MAX_EDGES, fill_edges
 
 
@@ -67,6 +66,8 @@ def _judge(hits_before, positives_before, start_s, since_s):
                 readings[reading, HITS, cohort] = hits_before[end] - hits_before[begin]
                 readings[reading, TRIALS, cohort] = positives_before[end] - positives_before[begin]
         if may_have_fallen(readings, EVIDENCE):
-            factor, swing = learn_spread(readings, np.diff(edges[first:]), room)
+            factor, swing = learn_spread(
+                readings[0, HITS], readings[0, TRIALS], 1.0 * np.diff(edges[first:]), room
+            )
             flags[second - since_s] = find_drop(readings, factor * EVIDENCE, swing)[0] >= 0
     return flags

@@ -33,6 +33,10 @@ class DelayCurves:
             for bins in (labels.details, seen_bins[labels.cohorts])
         )
         so_far = (added - ended).cumsum(axis=1)
+        self.added, self.so_far = (
+            added,
+            so_far,
+        )  # by series and bin, in the cohorts that have lived through it
         earlier = 1 - np.divide(added, so_far, out=np.zeros(added.shape), where=so_far > 1e-9).clip(0, 1)
         earlier[:, 0] = 0
         self.shares = np.ones((series, size))

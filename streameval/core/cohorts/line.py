@@ -62,6 +62,10 @@ class Line:
     def shape(self) -> tuple[int, int, int]:
         return OUTCOMES, len(self.classes), len(self.starts_ms)
 
+    @property
+    def widths_ms(self) -> Array:
+        return np.asarray(self.ends_ms - self.starts_ms + 1.0)
+
     def summed(self, sums: Sparse) -> Array:
         """By outcome, class and cohort."""
         places = sums.series * len(self.starts_ms) + sums.cohorts

@@ -5,6 +5,7 @@ The delay curves give the share that is usual at a cohort's age. Labels that com
 well ahead of that or behind it, so there is also a least and a most that the share can be.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from streameval.core.sums.keys import HEAVY_UNIT
 from streameval.kernels.arrays import Array
 
 OLD_ENOUGH = 0.15  # the share of the predictions that must have lived through a bin of delay for it to count
+WAITED = 0.02  # the same for the whole wait, beyond which nothing can be missing
 MEMORY_MS = 30 * DAY_MS  # a cohort of this age has a quarter of a new one's say in the curves
 NEARLY_ALL = 0.998
 FLAT_OCTAVES, FLAT_SHARE = 1, 0.02  # a curve has flattened when its last octave added no more than this
@@ -40,6 +42,10 @@ class Labelling(NamedTuple):
     lost_labels: list[Burst]
     unmatched_labels: int
 
+    @property
+    def defaults(self) -> bool:
+        return self.default != NO_DEFAULT
+
 
 class Maturing:
     """Arrays are by outcome, class and cohort, unless they say otherwise."""
@@ -47,7 +53,7 @@ class Maturing:
     def __init__(self, line: Line, labelling: Labelling) -> None:
         self.line, self.labelling = line, labelling
         self.now_ms = int(line.edges_ms[-1]) - 1
-        self._read_ms = max(0, min(self.now_ms, labelling.read_until_ms, labelling.uneven_since_ms))
+        self.read_ms = max(0, min(self.now_ms, labelling.read_until_ms, labelling.uneven_since_ms))
         self._series = line.shape[0] * line.shape[1]
         self.labelled = line.total(Measure.DELAYS)
         self.predicted: Array = line.total(Measure.BANDS)[PREDICTED]  # by class and cohort
@@ -74,22 +80,25 @@ class Maturing:
 
     def _learn_curves(self) -> None:
         line, edges_ms = self.line, bin_edges_ms(self.labelling.wait_ms)
-        ages_ms = self._read_ms - line.ends_ms
+        ages_ms = self.read_ms - line.ends_ms
         seen_bins = (np.searchsorted(edges_ms, ages_ms, "right") - 1).clip(1)
         labels = line.measures[Measure.DELAYS]
         untimed = labels.details == UNTIMED
         timed = self.sound & (np.bincount(labels.cohorts[untimed], minlength=len(ages_ms)) == 0)
         lived = np.bincount(seen_bins, self.predicted.sum(axis=0) * timed, 2)[::-1].cumsum()[::-1]
-        bins = max(1, int(np.count_nonzero(lived >= OLD_ENOUGH * lived[0])) - 1)
-        self.whole_wait_seen = bins == len(edges_ms) - 1
+        self.whole_wait_seen = len(lived) == len(edges_ms) and lived[-1] > WAITED * lived[0]
+        reached = len(lived) if self.whole_wait_seen else np.count_nonzero(lived >= OLD_ENOUGH * lived[0])
+        bins = max(1, int(reached) - 1)
         weights = timed / (1 + ages_ms.clip(0) / MEMORY_MS) ** 2
         self.curves = DelayCurves(labels, self._series, seen_bins, weights, edges_ms[: bins + 1])
-        # Labels that were slower than the curves reach would make the oldest cohorts look unlike the rest.
-        self.seen = line.summed(labels.where((labels.details < bins) | untimed))
-        self.likely = self.shares_at(self._read_ms, np.zeros(self._series))
+        self.likely = self.shares_at(self.read_ms, np.zeros(self._series))
         arrivals = line.measures[Measure.ARRIVALS]
         uneven_ms = unevenness_ms(arrivals, self._series, line.edges_ms, int(line.starts_ms.min()))
         self.unevenness_ms = np.minimum(uneven_ms, self.curves.quantiles_ms(NEARLY_ALL))
+        # Labels that were slower than the curves reach would make the oldest cohorts look unlike the rest.
+        # After the first few jobs they are all that those cohorts have.
+        in_jobs = (uneven_ms > edges_ms[bins] / 2)[labels.series]
+        self.seen = line.summed(labels.where((labels.details < bins) | untimed | in_jobs))
         exposed = (self.exposed * self.likely * self.sound).sum(axis=2)
         # By outcome and class: the labels that one of `exposed` gets in the end.
         self.usual: Array = (self.seen * self.sound).sum(axis=2) / np.maximum(exposed, 1e-9)
@@ -114,7 +123,7 @@ class Maturing:
     def implied(self) -> Array:
         """By outcome and class: whether it is what the default gives, and so needs no label."""
         implied, default = np.zeros(self.line.shape[:2], np.bool_), self.labelling.default
-        if default != NO_DEFAULT:
+        if self.labelling.defaults:
             implied[FN] = self.line.classes == default
             implied[TP] = implied[FN] | (default == AS_PREDICTED)
             implied[FP] = ~implied[TP]
@@ -122,37 +131,35 @@ class Maturing:
 
     @cached_property
     def most(self) -> Array:
-        most = self.shares_at(self.now_ms, self.unevenness_ms, MOST)
-        if self.line.beside_predecessor:
-            # A shadow's labels come as late as the other version's decisions make them, and not as its own
-            # would.
-            most[:PREDICTED, :, self.line.own] = most[:PREDICTED, :, self.line.own].max(
-                axis=0, where=self._telling, initial=0
-            )
-        return most
+        return self._of_any_outcome(self.shares_at(self.now_ms, self.unevenness_ms, MOST), np.max, 0)
 
     @cached_property
-    def _telling(self) -> Array:
-        return np.asarray(
-            (self.seen[:PREDICTED].sum(axis=2, keepdims=True) > 0) | ~self.seen.any(axis=(0, 2))[:, None]
-        )
+    def least_if_flowing(self) -> Array:
+        """If no outcome is held up longer than before, unless all are."""
+        return self._least(np.zeros(self.implied.shape))
 
     @cached_property
     def least(self) -> Array:
+        """Hits alone may also be held up, for as long as the newest cohorts have had none."""
+        hitless = (self.labelled[TP, :, ::-1].cumsum(axis=1)[:, ::-1] == 0) & (self.predicted > 0)
+        lags_ms = np.zeros(self.implied.shape)
+        lags_ms[TP] = np.where(hitless, self.read_ms - self.line.starts_ms, 0).max(axis=1)
+        return self._least(lags_ms)
+
+    def _least(self, lags_ms: Array) -> Array:
         line, arrivals = self.line, self.line.measures[Measure.ARRIVALS]
-        silence_ms = self._read_ms - line.edges_ms[arrivals.cohorts.max(initial=-1) + 1]
-        lags_ms = np.maximum(self.unevenness_ms, silence_ms).reshape(line.shape[:2])
-        # Hits alone may be held up, if the newest cohorts have none.
-        hitless = (self.labelled[TP, :, ::-1].cumsum(axis=1) == 0)[:, ::-1] & (self.predicted > 0)
-        lags_ms[TP] = np.maximum(
-            lags_ms[TP], np.where(hitless, self._read_ms - line.starts_ms, 0).max(axis=1)
-        )
-        least = self.shares_at(self._read_ms, -lags_ms.ravel(), LEAST)
-        if line.beside_predecessor:
-            least[:PREDICTED, :, line.own] = least[:PREDICTED, :, line.own].min(
-                axis=0, where=self._telling, initial=1
-            )
+        silence_ms = self.read_ms - line.edges_ms[arrivals.cohorts.max(initial=-1) + 1]
+        lags_ms = np.maximum(self.unevenness_ms, lags_ms.ravel()).clip(silence_ms)
+        least = self._of_any_outcome(self.shares_at(self.read_ms, -lags_ms, LEAST), np.min, 1)
         return np.where(self.unlabelled > 1e-9 * self.exposed, np.minimum(least, self.most), self.most)
+
+    def _of_any_outcome(self, shares: Array, extreme: Callable[..., Array], initial: int) -> Array:
+        """A shadow's labels come as late as the other version's decisions make them, and not its own."""
+        if self.line.beside_predecessor:
+            known = self.seen[:PREDICTED].any(axis=2, keepdims=True) & ~self.implied[:PREDICTED, :, None]
+            widest = extreme(shares[:PREDICTED], axis=0, where=known, initial=initial)
+            np.copyto(shares[:PREDICTED], widest, where=known & self.line.own)
+        return shares
 
     def settled(self, classes: Array) -> bool:
         """Whether the slowest labels of these classes, taken together, have been seen."""
@@ -161,7 +168,7 @@ class Maturing:
         shares = self.curves.shares.reshape(*self.line.shape[:2], -1)[:, classes]
         seen = (self.seen.sum(axis=2) / self.units * ~self.implied)[:, classes]
         last = max(1, shares.shape[2] - 1 - FLAT_OCTAVES * BINS_AN_OCTAVE)
-        old = self._read_ms - self.line.ends_ms >= self.curves.edges_ms[last]
+        old = self.read_ms - self.line.ends_ms >= self.curves.edges_ms[last]
         open_ = (self.unlabelled[:, classes][:, :, old].sum(axis=2) / self.units[PREDICTED, classes]).sum(
             axis=1
         )

@@ -11,7 +11,6 @@ kindest to the model, and a rise in the harshest. The likeliest gives the levels
 
 import math
 
-from streameval.core.drops.spread import spread_of
 from streameval.kernels.arrays import Array
 from streameval.kernels.jit import inlined, kernel
 
@@ -130,14 +129,6 @@ def may_have_fallen(readings: Array, needed: float) -> bool:
             _change(readings[HARSH], 0, RISE, needed, 0.0)[0],
         )
         >= 0
-    )
-
-
-@kernel
-def learn_spread(readings: Array, widths_ms: Array, room: Array) -> tuple[float, float]:
-    counts = readings[KIND]
-    return (
-        spread_of(counts[HITS], counts[TRIALS], widths_ms, room) if counts[TRIALS].sum() > 0 else (1.0, 0.0)
     )
 
 

@@ -5,6 +5,7 @@ Decides whether one rate of one version is in a drop, from its readings and the 
 import numpy as np
 
 from streameval.core.cohorts.line import Line
+from streameval.core.cohorts.spread import MAX_BLOCKS, learn_spread
 from streameval.core.drops.change_points import (
     HITS,
     HOLD,
@@ -13,9 +14,7 @@ from streameval.core.drops.change_points import (
     TRIALS,
     evidence_of_fall,
     find_drop,
-    learn_spread,
 )
-from streameval.core.drops.spread import MAX_BLOCKS
 from streameval.core.standing import Drop, KnownDrop
 from streameval.kernels.arrays import Array
 
@@ -24,7 +23,7 @@ class Verdict:
     def __init__(self, line: Line, readings: Array, needed: float, now_ms: int) -> None:
         self._line, self._now_ms, self._whole = line, now_ms, readings
         factor, self._swing = learn_spread(
-            readings, line.ends_ms - line.starts_ms + 1, np.empty((3, MAX_BLOCKS))
+            readings[KIND, HITS], readings[KIND, TRIALS], line.widths_ms, np.empty((3, MAX_BLOCKS))
         )
         self._needed, self._readings = needed * factor, readings.copy()
         self._fall, self._rise = find_drop(self._readings, self._needed, self._swing)

@@ -20,6 +20,8 @@ class Cause(StrEnum):
     LOST_PREDICTIONS = "lost_predictions"
     REUSED_IDS = "reused_ids"
     NO_SHARED_CLASS = "no_shared_class"
+    LABEL_DELAY = "label_delay"
+    SELECTIVE_LABELS = "selective_labels"
     UNUSABLE_SCORES = "unusable_scores"
     CONTRADICTING_SCORES = "contradicting_scores"
 
@@ -31,6 +33,8 @@ class Withheld(NamedTuple):
 
     @property
     def sentence(self) -> str:
+        if SCORES not in self.figures:
+            return f"{', '.join(self.figures)} {'are' if self.figures[1:] else 'is'} withheld: {self.message}"
         return (
             f"{'figures from scores' if self.figures == (SCORES,) else 'ratios'} are withheld: {self.message}"
         )
@@ -86,6 +90,16 @@ PAIRS_REJECTED = Withheld(
     Cause.REJECTED_EVENTS,
     "more than 5% of the window's labels are for predictions that had been rejected. "
     "Check the model's scores, `fields.prediction`, `fields.score` and `fields.weight`",
+)
+LABEL_DELAY = Withheld(
+    Cause.LABEL_DELAY,
+    "the labels of some outcomes come sooner than others, so the window's pairs are no fair sample. "
+    "Go by the estimate. If only some outcomes get a label, set `labels.default`",
+)
+SELECTIVE_LABELS = Withheld(
+    Cause.SELECTIVE_LABELS,
+    "one predicted class gets far more labels than the other, so the window's pairs are no fair sample. "
+    "Set `labels.default` if no label means a negative, or label a sample and set `fields.weight`",
 )
 UNUSABLE_SCORES = Withheld(
     Cause.UNUSABLE_SCORES,

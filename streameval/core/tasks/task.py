@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import ClassVar, NamedTuple
 
 from streameval.config import MonitorConfig
-from streameval.core.figures.confusion import Confusion, Figures, Matrix, Outcomes
+from streameval.core.figures.confusion import Confusion, Figures, Matrix, Outcomes, ratio
 from streameval.core.figures.curves import Curve
 from streameval.core.figures.metric import MetricSpec
 from streameval.core.saving import Json
@@ -78,6 +78,10 @@ class Task(ABC):
     @abstractmethod
     def further_figures(self, confusion: Confusion) -> Figures:
         """Beyond the headline and those that every task has."""
+
+    def estimable(self, right: Array, wrong: Array) -> Figures:
+        """The figures that follow from the predictions of each headline class, and then of all others."""
+        return {"accuracy": ratio(float(right.sum()), float(right.sum() + wrong.sum()))}
 
     def class_figures(self, confusion: Confusion, code: int) -> Figures:
         """Beyond the class's counts."""

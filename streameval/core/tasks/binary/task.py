@@ -5,7 +5,7 @@ from functools import partial
 from typing import ClassVar
 
 from streameval.config import MonitorConfig
-from streameval.core.figures.confusion import Confusion, Figures, Matrix, f1_interval, ratio
+from streameval.core.figures.confusion import Confusion, Figures, Matrix, Outcomes, f1_interval, ratio
 from streameval.core.figures.metric import QUALITY, metrics_with
 from streameval.core.figures.score_bins import score_bins
 from streameval.core.saving import Json
@@ -90,6 +90,10 @@ class BinaryTask(Task):
     def further_figures(self, confusion: Confusion) -> Figures:
         positive = confusion.classes[POSITIVE]
         return confusion.intervals(POSITIVE) | {"specificity": ratio(positive.tn, positive.tn + positive.fp)}
+
+    def estimable(self, right: Array, wrong: Array) -> Figures:
+        (tp, tn), (fp, fn) = right.tolist(), wrong.tolist()
+        return super().estimable(right, wrong) | Outcomes(tp, fp, fn, tn).ratios()
 
     def scored(
         self, sums: Sums, model: int, thresholds: dict[float, int | None], mean_weight: float

@@ -10,7 +10,7 @@ import math
 
 from streameval.config.durations import DAY_MS, HOUR_MS
 from streameval.kernels.arrays import Array
-from streameval.kernels.jit import inlined
+from streameval.kernels.jit import inlined, kernel
 
 SQUARE, SAMPLING, DAILY = range(3)  # of a difference: its square; its variance by chance, and by a swing of 1
 MAX_BLOCKS, MIN_BLOCKS = 48, 6
@@ -72,9 +72,12 @@ def _is_excess(mean_square: float, count: int) -> bool:
     return mean_square > 1 + SURE * math.sqrt(3 / count)
 
 
-@inlined
-def spread_of(hits: Array, trials: Array, widths_ms: Array, found: Array) -> tuple[float, float]:
+@kernel
+def learn_spread(hits: Array, trials: Array, widths_ms: Array, found: Array) -> tuple[float, float]:
     """The factor for bursts, and the standard deviation of a day's true rate. `found` is room to work in."""
+    if not 0 < hits.sum() < trials.sum():
+        return 1.0, 0.0
+    rate = hits.sum() / trials.sum()
     factor, swing, size = 1.0, 0.0, float(SMALLEST_BLOCK)
     while size <= LARGEST_BLOCK:
         count = _differences(hits, trials, widths_ms, size, 0.0, found)
@@ -88,7 +91,7 @@ def spread_of(hits: Array, trials: Array, widths_ms: Array, found: Array) -> tup
     for span_ms in (4.0 * HOUR_MS, 16.0 * HOUR_MS):
         count = _differences(hits, trials, widths_ms, SMALLEST_BLOCK * factor, span_ms, found)
         if count >= MIN_BLOCKS and _is_excess(_mean_square(found, count, factor, 0.0), count):
-            swing = max(swing, 0.002)
+            swing = max(swing, 0.01 * min(rate, 1 - rate))
             while _mean_square(found, count, factor, swing) > 1:
                 swing *= 1.1
     return factor, swing

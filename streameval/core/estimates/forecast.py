@@ -1,0 +1,189 @@
+"""
+Works out which labels a version's unlabelled predictions will still get.
+
+A *kind* of prediction is a class and a band of the score. The line's labels so far give each kind's rate of
+right and wrong labels, each weighed by how much of its outcome has had time to come. A prediction that is
+still without a label is likelier to have the slower outcome.
+
+Totals are by RIGHT or WRONG and by group. Each headline class is a group, and all other classes make one
+more.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streameval.core.cohorts.cells import DETAILS, FP, PREDICTED, TP, Measure
+from streameval.core.cohorts.maturing import Maturing
+from streameval.core.cohorts.spread import MAX_BLOCKS, learn_spread
+from streameval.core.estimates.levels import Level, follow, swing_variance
+from streameval.kernels.arrays import Array
+
+RIGHT, WRONG = range(2)
+SIDES = [TP, FP]  # the outcomes of those two
+INHERITED_LABELS = 1000  # of the rarer side: the most that earlier versions count for in the rates
+MATURE = 0.9  # a cohort with this share of each side tells how many labels never come
+PRIOR_PREDICTIONS = 20  # of its class, that a kind's share of those starts from
+TAIL = 0.005  # how far off a curve's level may be, even when it has flattened
+
+
+class Totals(NamedTuple):
+    """Of the predictions of one window."""
+
+    labelled: Array
+    to_come: Array
+    predicted: Array  # by group
+    right_by_default: Array  # of those
+    covariance: Array  # of what `labelled` and `to_come` will add up to, flattened
+
+
+class Forecast:
+    def __init__(self, maturing: Maturing, headline_classes: tuple[int, ...]) -> None:
+        self.maturing, line = maturing, maturing.line
+        groups = [line.classes == code for code in headline_classes]
+        self.groups = np.array([*groups, ~np.isin(line.classes, headline_classes)], np.float64)  # by class
+        self._widths_ms = line.widths_ms
+        self._count_by_kind()
+        self._shares, self._tightness = (one[:, self._classes] for one in _shares_now(maturing))
+        self._rates = self._learn_rates()
+        self._levels: dict[tuple[int, int], Level] = {}
+        self._spreads = np.zeros((2, 2, len(self.groups)))  # the factor and the relative swing
+        levels = self._follow_levels()[:, self._members.argmax(axis=0)]
+        self._chances = self._chances_of_labels(self._rates[:, :, None] * levels)
+
+    def _count_by_kind(self) -> None:
+        line, bands = self.maturing.line, self.maturing.line.measures[Measure.BANDS]
+        outcomes, classes = np.divmod(bands.series, len(line.classes))
+        kinds, rows = np.unique(classes * DETAILS + bands.details, return_inverse=True)
+        shape = PREDICTED + 1, len(kinds), len(line.own)
+        places = np.ravel_multi_index((outcomes, rows, bands.cohorts), shape)
+        counts = np.bincount(places, bands.amounts, np.prod(shape)).reshape(shape).clip(0)
+        self._classes, self._predicted = kinds // DETAILS, counts[PREDICTED]
+        self._members = self.groups[:, self._classes]
+        # A label that only repeats the default tells nothing of how many others will come.
+        self._awaited = ~self.maturing.implied[SIDES][:, self._classes, None]
+        self._labelled = counts[SIDES] * self._awaited
+        self._unlabelled = (self._predicted - self._labelled.sum(axis=0)).clip(0)
+        self._unanswered = (self._predicted - counts[SIDES].sum(axis=0)).clip(0)
+
+    def _by_class(self, amounts: Array) -> Array:
+        """For each kind, the sum over its class."""
+        return np.asarray(np.bincount(self._classes, amounts)[self._classes])
+
+    def _learn_rates(self) -> Array:
+        """By side and kind."""
+        own, weights = self.maturing.line.own, self.maturing.sound * 1.0
+        inherited = (self._labelled * weights * ~own).sum(axis=(1, 2)) / self.maturing.units[SIDES].mean(
+            axis=1
+        )
+        weights[~own] *= min(1, INHERITED_LABELS / max(1, inherited[inherited > 0].min(initial=np.inf))) or 1
+        seen, exposed = (one @ weights for one in (self._labelled, self._predicted * self._shares))
+        units = self.maturing.units[SIDES][:, self._classes]
+        usual = np.array([*map(self._by_class, seen)]) + units / 2
+        usual /= np.array([*map(self._by_class, exposed)]) + units
+        # A kind starts from its class, by half a label's worth shared among the class's kinds.
+        start = units / 2 / self._by_class(np.ones(len(self._classes))) ** 0.5
+        return np.asarray((seen + start) / (exposed + start / usual) * self._awaited[:, :, 0])
+
+    def _follow_levels(self) -> Array:
+        """By side, group and cohort."""
+        line, weights = self.maturing.line, self._tightness * self.maturing.sound
+        weights = weights / self.maturing.units[SIDES][:, self._classes, None]
+        exposed = self._predicted * self._shares * weights
+        seen, due, trials = (
+            self._members @ one
+            for one in (self._labelled * weights, exposed * self._rates[:, :, None], exposed)
+        )
+        levels = np.ones(seen.shape)
+        for place in zip(*np.nonzero(due.sum(axis=2)), strict=True):
+            rate = min(0.999, due[place].sum() / trials[place].sum())
+            factor, swing = learn_spread(
+                seen[place], due[place] / rate, self._widths_ms, np.empty((3, MAX_BLOCKS))
+            )
+            self._spreads[:, *place] = factor, swing / rate
+            deploy = int(line.own.argmax())
+            self._levels[place] = follow(
+                seen[place], due[place], self._widths_ms, deploy, factor, swing / rate
+            )
+            levels[place] = self._levels[place].mean
+        return levels
+
+    def _chances_of_labels(self, rates: Array) -> Array:
+        """By side, kind and cohort: for a prediction that has none yet."""
+        line, labelling = self.maturing.line, self.maturing.labelling
+        waiting = self.maturing.read_ms - line.ends_ms <= labelling.wait_ms
+        coming = rates * (1 - self._shares).clip(1e-6) * waiting
+        if self._awaited.all():
+            mature = (self._shares >= MATURE).all(axis=0) * self.maturing.sound
+            never = ((self._unlabelled - self._predicted * coming.sum(axis=0)) * mature).sum(axis=1)
+            predicted = (self._predicted * mature).sum(axis=1)
+            usual = self._by_class(never).clip(0) / np.maximum(self._by_class(predicted), 1e-9)
+            start = PRIOR_PREDICTIONS * self.maturing.units[PREDICTED, self._classes]
+            never = ((never + start * usual) / (predicted + start)).clip(usual / 2)[:, None]
+        else:
+            never = (1 - rates.sum(axis=0)).clip(1e-3)
+        chances: Array = coming / np.maximum(coming.sum(axis=0) + never, 1e-300)
+        # Labels that repeat the default leave fewer to wait for, but not fewer to come.
+        return np.asarray(np.minimum(chances, self._unanswered / np.maximum(self._unlabelled, 1e-300)))
+
+    def totals(self, since_ms: int) -> Totals:
+        """Of the version's own predictions from that time on."""
+        line, units = self.maturing.line, self.maturing.units[SIDES][:, self._classes, None]
+        inside = ((line.ends_ms + 1 - since_ms) / self._widths_ms).clip(0, 1) * line.own
+        coming = self._unlabelled * self._chances * inside
+        labelled, to_come = (self._members @ one for one in (self._labelled, coming))
+        size = len(self.groups)
+        covariance = np.zeros((2, size, 2, size))
+        # By side, side, group and cohort: how the labels to come vary by chance, and so with each side's
+        # level.
+        slopes = np.eye(2)[:, :, None, None] * coming - coming[:, None] * self._chances
+        by_chance, slopes = (
+            self._members @ one for one in (slopes * np.sqrt(units * units[:, None]), slopes)
+        )
+        # Where labels may be held up, their number so far says little, and the usual number stands in.
+        unsure = self._members @ np.minimum(self._labelled * (1 - self._tightness), self._unanswered) * inside
+        for group in range(size):
+            factor = max(1, self._spreads[0, :, group].max())
+            covariance[:, group, :, group] = factor * by_chance[:, :, group].sum(axis=2)
+        for (side, group), level in self._levels.items():
+            weights, (factor, swing) = slopes[side, side, group], self._spreads[:, side, group]
+            if weights.sum() > 0:
+                swings = swing**2 * swing_variance(weights + unsure[side, group], self._widths_ms).sum()
+                swings += factor * unsure[side, group].sum() * units[side].mean()
+                relative = level.relative_variance(weights) + TAIL**2
+                slope = slopes[:, side, group].sum(axis=1)
+                covariance[:, group, :, group] += relative * np.outer(slope, slope)
+                covariance[side, group, side, group] += swings
+        predicted = self._members @ self._predicted
+        final = labelled + self._members @ (self._unlabelled * self._chances)
+        covariance = covariance.reshape(2 * size, -1) + _edge_covariance(
+            final, predicted, inside, units.mean()
+        )
+        by_default = self._members @ (self._predicted * ~self._awaited[RIGHT]) @ inside
+        return Totals(labelled @ inside, to_come.sum(axis=2), predicted @ inside, by_default, covariance)
+
+
+def _shares_now(maturing: Maturing) -> tuple[Array, Array]:
+    """
+    By side, class and cohort: the share of the labels that has come, and how sure that is, from 0 to 1.
+
+    Between its bounds, the share is set so that the newest cohorts have their usual number of labels.
+    """
+    least, most = maturing.least_if_flowing[SIDES], maturing.most[SIDES]
+    likely, due = (
+        maturing.likely[SIDES].clip(least, most),
+        maturing.usual[SIDES][:, :, None] * maturing.predicted,
+    )
+    tightness = np.divide(least, most, out=np.ones(most.shape), where=most > 0) ** 4
+    surplus = ((maturing.labelled[SIDES] - due * likely) * (1 - tightness)).sum(axis=2, keepdims=True)
+    room = np.where(surplus > 0, most - likely, likely - least)
+    reach = (due * room * (1 - tightness)).sum(axis=2, keepdims=True)
+    return likely + room * (surplus / np.maximum(reach, 1e-9)).clip(-1, 1), tightness
+
+
+def _edge_covariance(final: Array, predicted: Array, inside: Array, unit: float) -> Array:
+    """The oldest cohort lies partly outside the window, and which of its labels are inside is not known."""
+    split = inside * (1 - inside)
+    usual = (final @ inside / np.maximum(predicted @ inside, 1e-9))[:, :, None] * predicted
+    odd = ((final - usual) @ np.sqrt(split)).ravel()
+    return np.asarray(np.diag(unit * (final @ split).ravel()) + np.outer(odd, odd))
