@@ -14,6 +14,7 @@ from benchmarks.scenarios import (
     corners,
     drops,
     engines,
+    estimates,
     evaluate,
     formats,
     join,
@@ -40,7 +41,7 @@ ON_KAFKA = {
     "corners": corners,
     "soak": soak,
 }
-SIMULATED = {"drops": drops}
+SIMULATED = {"drops": drops, "estimates": estimates}
 ON_FILES = {"evaluate": evaluate}
 SCENARIOS = ON_KAFKA | SIMULATED | ON_FILES
 

@@ -27,7 +27,7 @@ class KnownDrop(NamedTuple):
     level_since_ms: int  # where the level began that a further fall is measured from
     trials: float  # since it began
     seen_ms: int
-    confined: bool  # it lies mostly within the version's own time, so replacing that may have ended it
+    confined: bool  # to its version, so that a successor must show it in its own labels
     serving: bool
 
 

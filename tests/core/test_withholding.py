@@ -190,7 +190,7 @@ def test_rejected_labels_withhold_the_window_where_their_pairs_land(damage, wind
         assert not dropped(driver)
         if minute == 26:
             assert causes(driver, window=str(window)) == ["lost_labels"]
-            assert unjudged(driver) == {("", "lost_labels")}
+            assert not unjudged(driver)  # the cohorts since the loss are sound
     assert set(precisions) == {None, 1}
     assert precisions[14] == precisions[-1] == 1
     assert (precisions[22] == 1) == (damage in ("class", "missing"))  # with an id, its pair is known

@@ -8,6 +8,7 @@ from streameval.config.durations import DAY_MS, HOUR_MS
 from streameval.core.drops.detection import drop_statuses
 from streameval.core.figures.confusion import Figures
 from streameval.core.standing import Drop
+from streameval.kernels.arrays import FOREVER
 from streameval.normalise.columns import Columns
 from tests.support.driver import Driver, label, prediction
 from tests.support.late_world import MONDAY_MS, World
@@ -25,7 +26,7 @@ class LateRun:
         self.start_ms = self.driver.now_ms = MONDAY_MS + int(self._rng.integers(7 * 52)) * DAY_MS
         self._days: list[Columns] = []
         self._unsent = self._new_day()
-        self._unanswered = self._unsent.where(self._unsent["known"] - self._unsent["time"] <= self._wait_ms)
+        self._unanswered = self._answered(self._unsent)
 
     @property
     def day(self) -> float:
@@ -37,6 +38,10 @@ class LateRun:
         self._days.append(rows)
         return rows
 
+    def _answered(self, rows: Columns) -> Columns:
+        """A join leaves out the labels that come too late."""
+        return rows.where(rows["known"] < (FOREVER if self._encoded else rows["time"] + self._wait_ms + 1))
+
     def until(self, day: float) -> "LateRun":
         until_ms = self.start_ms + round(day * DAY_MS)
         while self.driver.now_ms < until_ms:
@@ -46,9 +51,8 @@ class LateRun:
     def _play(self, until_ms: int) -> None:
         while self.start_ms + len(self._days) * DAY_MS <= until_ms:
             rows = self._new_day()
-            in_time = rows.where(rows["known"] - rows["time"] <= self._wait_ms)
             self._unsent = Columns.concatenate([self._unsent, rows])
-            self._unanswered = Columns.concatenate([self._unanswered, in_time])
+            self._unanswered = Columns.concatenate([self._unanswered, self._answered(rows)])
         made, came = self._unsent["time"] <= until_ms, self._unanswered["known"] <= until_ms
         predictions, answers = self._unsent.where(made), self._unanswered.where(came)
         self._unsent, self._unanswered = self._unsent.where(~made), self._unanswered.where(~came)

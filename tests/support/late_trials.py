@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from streameval.config.durations import DAY_MS, HOUR_MS, MINUTE_MS
+from streameval.core.figures.confusion import Figures
+from streameval.core.losses.causes import RATIOS
+from streameval.normalise.columns import Columns
 from tests.support.late_run import LateRun
 from tests.support.late_world import NIGHTLY, PROMPTLY, World, all_labelled, in_a_job, lognormal, step
 
@@ -37,19 +40,21 @@ HEALTHY = {
     "mistakes in groups of 5": all_labelled(group=5, **PROMPTLY),
     "mistakes in groups of 20": all_labelled(group=20, **PROMPTLY),
 }
-# Each is given the day of the fall. With the rate that falls.
-FALLS: dict[str, tuple[str, Callable[[float], World]]] = {
+# The rate that falls; the world, given the day of the fall; and the days within which it should be flagged.
+FALLS: dict[str, tuple[str, Callable[[float], World], float]] = {
     "to 0.60 while false positives quadruple": (
         "recall",
         lambda day: World(recall=step(day, 0.8, 0.6), false_positives=step(day, 1, 4)),
+        10,
     ),
     "to 0.60, with a new version every day": (
         "recall",
         lambda day: World(recall=step(day, 0.8, 0.6), version=lambda days: days // 1),
+        9,
     ),
-    "from 0.90 to 0.65 over three weeks": ("recall", lambda day: World(recall=_decay(day))),
-    "the same with prompt labels": ("recall", lambda day: all_labelled(recall=_decay(day), **PROMPTLY)),
-    "precision halves": ("precision", lambda day: World(false_positives=step(day, 1, 3))),
+    "from 0.90 to 0.65 over three weeks": ("recall", lambda day: World(recall=_decay(day)), 10),
+    "the same with prompt labels": ("recall", lambda day: all_labelled(recall=_decay(day), **PROMPTLY), 10),
+    "precision halves": ("precision", lambda day: World(false_positives=step(day, 1, 3)), 10),
 }
 
 
@@ -76,3 +81,42 @@ def false_alarms(
 ) -> dict[str, int]:
     raised = run.until(from_day).alarms(from_day + days, every_ms / HOUR_MS)
     return {rate: len(times) for rate, times in raised.items()}
+
+
+WINDOWS_MS = {"1h": HOUR_MS, "24h": DAY_MS, "7d": 7 * DAY_MS}
+ESTIMATED = {
+    "1,000 positives a day": World(),
+    "100 positives a day": World(100),
+    **{name: HEALTHY[name] for name in list(HEALTHY)[:2]},
+    "nightly, only positives": HEALTHY["nightly, only positives, misses first"],
+}
+
+
+def covered(run: LateRun, days: int, every_days: float = 1.7) -> np.ndarray:
+    """By look, window and figure: whether the newest version's interval held the truth. NaN without one."""
+    found = []
+    for day in np.arange(1, days, every_days):
+        results = run.until(day).driver.results()
+        version = max(int(one.version) for one in results)
+        windows = {one.window: one.figures for one in results if int(one.version) == version}
+        truths = {
+            window: true_figures(run.truth(ms, run.driver.now_ms, version))
+            for window, ms in WINDOWS_MS.items()
+        }
+        found.append(
+            [[_holds(windows[window], *one) for one in truths[window].items()] for window in WINDOWS_MS]
+        )
+    return np.array(found)
+
+
+def true_figures(rows: Columns) -> dict[str, float]:
+    """NaN where undefined."""
+    (tn, fp), (fn, tp) = np.bincount(2 * rows["actual"] + rows["predicted"], rows["sign"], 4).reshape(2, 2)
+    with np.errstate(invalid="ignore"):
+        ratios = (tp + tn) / (tp + tn + fp + fn), tp / (tp + fp), tp / (tp + fn), 2 * tp / (2 * tp + fp + fn)
+    return dict(zip(RATIOS, ratios, strict=True))
+
+
+def _holds(figures: Figures, name: str, truth: float) -> float:
+    lower, upper = (figures.get(f"estimated_{name}_{end}") for end in ("lower", "upper"))
+    return np.nan if lower is None or np.isnan(truth) else float(lower - 1e-9 <= truth <= upper + 1e-9)

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from streameval.core.cohorts.record import MIN_HISTORY_MS
-from streameval.core.cohorts.spread import MAX_BLOCKS, learn_spread
+from streameval.core.cohorts.spread import ROOM, learn_spread
 from streameval.core.drops.change_points import (
     EVIDENCE,
     HITS,
@@ -51,7 +51,7 @@ def alarms(flags: np.ndarray) -> int:
 @numba.njit(nogil=True)
 def _judge(hits_before, positives_before, start_s, since_s):
     flags = np.zeros(len(hits_before) - 1 - since_s, np.bool_)
-    edges, room = np.empty(MAX_EDGES + 1, np.int64), np.empty((3, MAX_BLOCKS))
+    edges, room = np.empty(MAX_EDGES + 1, np.int64), np.empty(ROOM)
     for second in range(since_s, len(hits_before) - 1):
         now_ms = 1000 * (start_s + second)
         first = fill_edges(now_ms, min(MIN_HISTORY_MS, 1000 * second), edges[:-1])
@@ -67,7 +67,7 @@ def _judge(hits_before, positives_before, start_s, since_s):
                 readings[reading, TRIALS, cohort] = positives_before[end] - positives_before[begin]
         if may_have_fallen(readings, EVIDENCE):
             factor, swing = learn_spread(
-                readings[0, HITS], readings[0, TRIALS], 1.0 * np.diff(edges[first:]), room
+                readings[0, HITS], readings[0, TRIALS], 1.0 * np.diff(edges[first:]), np.inf, room
             )
             flags[second - since_s] = find_drop(readings, factor * EVIDENCE, swing)[0] >= 0
     return flags

@@ -26,7 +26,9 @@ OLD_ENOUGH = 0.15  # the share of the predictions that must have lived through a
 WAITED = 0.02  # the same for the whole wait, beyond which nothing can be missing
 MEMORY_MS = 30 * DAY_MS  # a cohort of this age has a quarter of a new one's say in the curves
 NEARLY_ALL = 0.998
-FLAT_OCTAVES, FLAT_SHARE = 1, 0.02  # a curve has flattened when its last octave added no more than this
+FLAT = 0.04  # a curve has flattened when its tail is no more than this
+SLOWEST_DECAY = 0.8
+PAUSES = 4  # times its longest pause that a curve must reach
 
 
 class Labelling(NamedTuple):
@@ -120,6 +122,14 @@ class Maturing:
         return _by_outcome((self.predicted - self.labelled[TP] - self.labelled[FP]).clip(0))
 
     @cached_property
+    def unreached(self) -> Array:
+        """
+        Whether neither the cohort nor any newer one has had a label.
+        They may be waiting for the next job.
+        """
+        return np.asarray(self.labelled[:, :, ::-1].cumsum(axis=2)[:, :, ::-1] == 0)
+
+    @cached_property
     def implied(self) -> Array:
         """By outcome and class: whether it is what the default gives, and so needs no label."""
         implied, default = np.zeros(self.line.shape[:2], np.bool_), self.labelling.default
@@ -141,7 +151,7 @@ class Maturing:
     @cached_property
     def least(self) -> Array:
         """Hits alone may also be held up, for as long as the newest cohorts have had none."""
-        hitless = (self.labelled[TP, :, ::-1].cumsum(axis=1)[:, ::-1] == 0) & (self.predicted > 0)
+        hitless = self.unreached[TP] & (self.predicted > 0)
         lags_ms = np.zeros(self.implied.shape)
         lags_ms[TP] = np.where(hitless, self.read_ms - self.line.starts_ms, 0).max(axis=1)
         return self._least(lags_ms)
@@ -161,21 +171,34 @@ class Maturing:
             np.copyto(shares[:PREDICTED], widest, where=known & self.line.own)
         return shares
 
+    @cached_property
+    def tails(self) -> Array:
+        """
+        By outcome and class: how many labels are slower than the curve reaches, for each one that is not.
+
+        Each further half-octave is taken to add less, as the last one did than the one before.
+        """
+        shares = self.curves.shares.reshape(*self.implied.shape, -1)
+        if self.whole_wait_seen or shares.shape[2] <= BINS_AN_OCTAVE + 1:
+            return np.full(self.implied.shape, 0.0 if self.whole_wait_seen else 1.0)
+        last, half, whole = (shares[:, :, -1 - bins] for bins in (0, BINS_AN_OCTAVE // 2, BINS_AN_OCTAVE))
+        decay = ((last - half) / np.maximum(half - whole, 1e-9)).clip(max=SLOWEST_DECAY)
+        # A pause, such as the first weekend, flattens any curve.
+        paused = PAUSES * self.unevenness_ms.reshape(decay.shape) > self.curves.edges_ms[-1]
+        return np.asarray(np.where(paused, 1, (last - half) * decay / (1 - decay)) * ~self.implied)
+
     def settled(self, classes: Array) -> bool:
         """Whether the slowest labels of these classes, taken together, have been seen."""
-        if self.whole_wait_seen:
-            return True
-        shares = self.curves.shares.reshape(*self.line.shape[:2], -1)[:, classes]
-        seen = (self.seen.sum(axis=2) / self.units * ~self.implied)[:, classes]
-        last = max(1, shares.shape[2] - 1 - FLAT_OCTAVES * BINS_AN_OCTAVE)
-        old = self.read_ms - self.line.ends_ms >= self.curves.edges_ms[last]
-        open_ = (self.unlabelled[:, classes][:, :, old].sum(axis=2) / self.units[PREDICTED, classes]).sum(
-            axis=1
+        seen = (self.seen.sum(axis=2) / self.units)[:, classes]
+        counts, tails = seen.sum(axis=1), (seen * self.tails[:, classes]).sum(axis=1)
+        flat = (counts >= EVIDENCE) & (tails <= FLAT * counts)
+        # An outcome that has had few labels can have few more, if nearly every prediction has one.
+        old = self.read_ms - self.line.ends_ms >= self.curves.edges_ms[-1] / 2
+        waiting = (self.unlabelled[:, :, old].sum(axis=2) / self.units[PREDICTED])[:, classes].sum(axis=1)
+        over = old.any() & (waiting <= FLAT * counts)
+        return self.whole_wait_seen or bool(
+            (flat | over | self.implied[:, classes].all(axis=1))[:PREDICTED].all()
         )
-        counts, added = seen.sum(axis=1), (seen * (1 - shares[:, :, last])).sum(axis=1)
-        flat = (counts >= EVIDENCE) & (added <= FLAT_SHARE * counts) & (last > 1)
-        none_to_come = old.any() & (open_ <= FLAT_SHARE * counts)
-        return bool((flat | none_to_come | self.implied[:, classes].all(axis=1))[:PREDICTED].all())
 
 
 def _by_outcome(predictions: Array) -> Array:

@@ -12,22 +12,23 @@ from streameval.config.durations import DAY_MS, HOUR_MS
 from streameval.kernels.arrays import Array
 from streameval.kernels.jit import inlined, kernel
 
-SQUARE, SAMPLING, DAILY = range(3)  # of a difference: its square; its variance by chance, and by a swing of 1
-MAX_BLOCKS, MIN_BLOCKS = 48, 6
+# Of a difference: its square; its variance by chance, and by a swing of 1.
+SQUARE, SAMPLING, DAILY, SCRATCH = range(4)
+MAX_BLOCKS, MIN_BLOCKS = 64, 6
+ROOM = 4, MAX_BLOCKS
 SMALLEST_BLOCK, LARGEST_BLOCK = 8, 2048  # the variance of its hits
-MEDIAN_SQUARE = 0.455  # of a standard normal variable
-OUTLIER = 12  # times the usual square
-SURE = 3.5  # standard errors by which the squares must pass 1
+OF_A_DIP = 4  # differences: each of its two edges may lie within a block
+SURE = 2.7  # about as many standard errors, by which the differences must pass chance
 CAUTION = 1.6  # a factor that is learnt from few blocks may be too low
 
 
 @inlined
 def _differences(
-    hits: Array, trials: Array, widths_ms: Array, size: float, span_ms: float, found: Array
+    hits: Array, trials: Array, widths_ms: Array, size: float, spans_ms: tuple[float, float], found: Array
 ) -> int:
     """
-    Merges cohorts from the newest back into blocks of at least that size and span.
-    Returns how many differences.
+    Merges cohorts from the newest back into blocks of at least that size, with a span between those two.
+    Returns how many differences it found.
     """
     rate = min(1.0, hits.sum() / trials.sum())
     count, block_hits, block_trials, block_ms = 0, 0.0, 0.0, 0.0
@@ -35,8 +36,10 @@ def _differences(
     for cohort in range(len(hits) - 1, -1, -1):
         block_hits, block_trials = block_hits + hits[cohort], block_trials + trials[cohort]
         block_ms += widths_ms[cohort] * (trials[cohort] > 0)
-        if block_trials * rate * (1 - rate) < size or block_ms < span_ms:
+        if block_trials * rate * (1 - rate) < size or block_ms < spans_ms[0]:
             continue
+        if block_ms > spans_ms[1]:
+            break
         if newer_trials:
             both = (block_hits + newer_hits) / (block_trials + newer_trials)
             variance = max(both * (1 - both), rate * (1 - rate) / 4)
@@ -44,7 +47,7 @@ def _differences(
             found[SAMPLING, count] = variance * (1 / block_trials + 1 / newer_trials)
             found[DAILY, count] = DAY_MS / (DAY_MS + block_ms) + DAY_MS / (DAY_MS + newer_ms)
             count += 1
-            if count == MAX_BLOCKS or (span_ms and block_ms > 6 * span_ms):
+            if count == MAX_BLOCKS:
                 break
         newer_hits, newer_trials, newer_ms = block_hits, block_trials, block_ms
         block_hits = block_trials = block_ms = 0.0
@@ -52,46 +55,51 @@ def _differences(
 
 
 @inlined
-def _mean_square(found: Array, count: int, factor: float, swing: float) -> float:
-    """Of the differences, each over the variance that it would have. Outliers are left out."""
-    usual = 1.0
-    while True:
-        small = total = kept = 0.0
-        for at in range(count):
-            square = found[SQUARE, at] / (factor * found[SAMPLING, at] + swing**2 * found[DAILY, at])
-            small += square <= MEDIAN_SQUARE * usual
-            if square <= OUTLIER * usual:
-                total, kept = total + square, kept + 1
-        if 2 * small >= count:
-            return total / kept
-        usual *= 1.5
+def _mean_square(found: Array, count: int, left_out: int, factor: float, swing: float) -> float:
+    """Of the differences, each over the variance that it would have. It is 1 if that is right."""
+    squares = found[SCRATCH, :count]
+    for at in range(count):
+        squares[at] = found[SQUARE, at] / (factor * found[SAMPLING, at] + swing**2 * found[DAILY, at])
+    for _ in range(left_out):
+        squares[squares.argmax()] = 0
+    kept = 1 - left_out / count
+    # Leaving out the largest squares of a normal variable lowers their mean by about this much.
+    mean: float = squares.sum() / (count - left_out) * (1 + 5 * (1 - kept) / kept)
+    return mean
 
 
 @inlined
 def _is_excess(mean_square: float, count: int) -> bool:
-    return mean_square > 1 + SURE * math.sqrt(3 / count)
+    return math.sqrt(mean_square) > 1 + SURE / math.sqrt(count)
 
 
 @kernel
-def learn_spread(hits: Array, trials: Array, widths_ms: Array, found: Array) -> tuple[float, float]:
-    """The factor for bursts, and the standard deviation of a day's true rate. `found` is room to work in."""
+def learn_spread(
+    hits: Array, trials: Array, widths_ms: Array, burst_ms: float, found: Array
+) -> tuple[float, float]:
+    """
+    The factor for bursts, and the standard deviation of a day's true rate.
+
+    Blocks longer than `burst_ms` are not searched for bursts. `found` is an array of the shape ROOM.
+    """
     if not 0 < hits.sum() < trials.sum():
         return 1.0, 0.0
     rate = hits.sum() / trials.sum()
     factor, swing, size = 1.0, 0.0, float(SMALLEST_BLOCK)
     while size <= LARGEST_BLOCK:
-        count = _differences(hits, trials, widths_ms, size, 0.0, found)
-        if count < MIN_BLOCKS:
+        count = _differences(hits, trials, widths_ms, size, (0.0, burst_ms), found)
+        if count < 3 * OF_A_DIP:
             break
-        mean_square = _mean_square(found, count, 1.0, 0.0)
+        mean_square = _mean_square(found, count, OF_A_DIP, 1.0, 0.0)
         # Bursts show in full in blocks that hold a few. What only larger blocks show is a swing.
         if _is_excess(mean_square, count) and SMALLEST_BLOCK * mean_square >= size:
             factor = max(factor, CAUTION * mean_square)
         size *= 4
     for span_ms in (4.0 * HOUR_MS, 16.0 * HOUR_MS):
-        count = _differences(hits, trials, widths_ms, SMALLEST_BLOCK * factor, span_ms, found)
-        if count >= MIN_BLOCKS and _is_excess(_mean_square(found, count, factor, 0.0), count):
+        count = _differences(hits, trials, widths_ms, SMALLEST_BLOCK * factor, (span_ms, 10 * span_ms), found)
+        left_out = min(OF_A_DIP, count // 3)
+        if count >= MIN_BLOCKS and _is_excess(_mean_square(found, count, left_out, factor, 0.0), count):
             swing = max(swing, 0.01 * min(rate, 1 - rate))
-            while _mean_square(found, count, factor, swing) > 1:
+            while _mean_square(found, count, left_out, factor, swing) > 1:
                 swing *= 1.1
     return factor, swing

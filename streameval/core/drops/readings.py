@@ -11,14 +11,14 @@ import numpy as np
 from streameval.config.durations import HOUR_MS
 from streameval.core.cohorts.cells import FN, FP, PREDICTED, TP, Measure
 from streameval.core.cohorts.line import Line
-from streameval.core.cohorts.maturing import Maturing
+from streameval.core.cohorts.maturing import FLAT, Maturing
 from streameval.core.figures.confusion import design_effect
 from streameval.core.sums.keys import HEAVY_UNIT
 from streameval.kernels.arrays import Array
 
 RATES = {"recall": FN, "precision": FP}  # each with its mistake
 MOST_RISE = 3  # times their usual share of the traffic: more hits than that are not supposed
-MOST_RELIEF = 4
+MOST_RELIEF = 5
 RECENT_COHORTS, NEARLY_COMPLETE = 8, 0.8
 
 Readings = dict[str, Array]  # for each rate: by class, reading, HITS or TRIALS, and cohort
@@ -37,6 +37,9 @@ def bounded_readings(maturing: Maturing) -> Readings:
     seen, predicted, implied = maturing.seen, maturing.predicted, maturing.implied[:, :, None]
     least, likely, most = maturing.least, maturing.likely, maturing.most
     low, high = _scaled(seen, most), _scaled(seen, least)
+    # Cohorts that no job has reached would look flawless, and water down a drop.
+    reached = np.where(maturing.unreached, least, most)
+    reached[TP] = most[TP]
     usual_hits, more_hits = _usual_hits(maturing)
     scaled = _scaled(seen, likely.clip(least, most))
     scaled, readings = _with_implied(scaled, scaled, predicted, implied), {}
@@ -50,7 +53,7 @@ def bounded_readings(maturing: Maturing) -> Readings:
         )
         # An implied outcome is known as well as the one that it is the rest of.
         known_at_most = np.where(
-            implied, [most[FP], _mean(least[TP], predicted, implied), least[TP], most[FP]], most
+            implied, [reached[FP], _mean(least[TP], predicted, implied), least[TP], most[FP]], reached
         )
         known_at_least = np.where(implied, known_at_most, least)
         known_at_least[TP] = np.where(implied[TP], least[FP], least[TP])
@@ -58,6 +61,9 @@ def bounded_readings(maturing: Maturing) -> Readings:
         harsh = lows[TP], highs[wrong], np.minimum(known_at_least[TP], known_at_least[wrong])
         weights = np.minimum(kind[2], np.where(implied, 1, likely.clip(least, most))[[TP, wrong]].min(axis=0))
         readings[rate] = _stacked(kind, harsh, (scaled[TP], scaled[wrong], weights)) * maturing.sound
+        # What takes the default has no labels to be weighed against, so the other side's curve must be known.
+        alone = maturing.implied[[TP, wrong]].any(axis=0) & (wrong == FP)
+        readings[rate][alone & (maturing.tails[[TP, FP]].max(axis=0) > FLAT)] = 0
     effects = _design_effects(_with_implied(seen, seen, predicted, implied), maturing.line, implied)
     return {rate: one / effects[rate] for rate, one in readings.items()}
 

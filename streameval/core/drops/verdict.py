@@ -4,13 +4,15 @@ Decides whether one rate of one version is in a drop, from its readings and the 
 
 import numpy as np
 
+from streameval.config.durations import DAY_MS
 from streameval.core.cohorts.line import Line
-from streameval.core.cohorts.spread import MAX_BLOCKS, learn_spread
+from streameval.core.cohorts.spread import ROOM, learn_spread
 from streameval.core.drops.change_points import (
     HITS,
     HOLD,
     KIND,
     LIKELY,
+    SWINGS,
     TRIALS,
     evidence_of_fall,
     find_drop,
@@ -18,12 +20,18 @@ from streameval.core.drops.change_points import (
 from streameval.core.standing import Drop, KnownDrop
 from streameval.kernels.arrays import Array
 
+FURTHER = 0.05  # the least margin of a further fall
+
 
 class Verdict:
     def __init__(self, line: Line, readings: Array, needed: float, now_ms: int) -> None:
         self._line, self._now_ms, self._whole = line, now_ms, readings
         factor, self._swing = learn_spread(
-            readings[KIND, HITS], readings[KIND, TRIALS], line.widths_ms, np.empty((3, MAX_BLOCKS))
+            readings[LIKELY, HITS],
+            readings[LIKELY, TRIALS],
+            line.widths_ms,
+            np.inf,
+            np.empty(ROOM),
         )
         self._needed, self._readings = needed * factor, readings.copy()
         self._fall, self._rise = find_drop(self._readings, self._needed, self._swing)
@@ -56,9 +64,18 @@ class Verdict:
             level_since_ms,
             float(self._readings[KIND, TRIALS, fall:].sum()),
             self._now_ms,
-            confined=line.began_ms - began_ms <= line.ends_ms.max().item() - line.began_ms,
+            self._is_confined(began_ms, flagged_ms),
             serving=True,
         )
+
+    def _is_confined(self, began_ms: int, flagged_ms: int) -> bool:
+        """
+        It came with the version.
+        Or it is news and mostly the version's own, so a deploy may be its cure.
+        """
+        age_ms = self._line.began_ms - began_ms
+        is_news = self._now_ms - flagged_ms < DAY_MS and age_ms <= self._now_ms - self._line.began_ms
+        return is_news or 3 * abs(age_ms) <= flagged_ms - began_ms
 
     def _level(self, cohorts: slice) -> float:
         sums = self._readings[:, :, cohorts].sum(axis=2)
@@ -76,11 +93,12 @@ class Verdict:
 
     def _deepened(self, known: KnownDrop) -> tuple[int, int]:
         """A drop may last for months as a ticket. If the rate falls again meanwhile, it is flagged anew."""
-        first, after = self._cohort_at(known.level_since_ms), self._cohort_at(known.drop.flagged_ms) + 1
+        # The cohort in which the level began may hold some of the one before.
+        first = self._cohort_at(known.level_since_ms) + 1
+        after = max(first, self._cohort_at(known.drop.flagged_ms) + 1)
         level = self._whole[:, :, first:after].sum(axis=2, keepdims=True)
-        fall, _ = find_drop(
-            np.concatenate([level, self._whole[:, :, after:]], axis=2), self._needed, self._swing
-        )
+        since = np.concatenate([level, self._whole[:, :, after:]], axis=2)
+        fall, _ = find_drop(since, self._needed, max(self._swing, FURTHER / SWINGS))
         if fall < 0:
             return known.drop.flagged_ms, known.level_since_ms
         return self._now_ms, int(self._line.starts_ms[after + fall - 1])

@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streameval.config.durations import HOUR_MS
 from streameval.core.cohorts.cells import DETAILS, FP, PREDICTED, TP, Measure
 from streameval.core.cohorts.maturing import Maturing
-from streameval.core.cohorts.spread import MAX_BLOCKS, learn_spread
-from streameval.core.estimates.levels import Level, follow, swing_variance
+from streameval.core.cohorts.spread import ROOM, learn_spread
+from streameval.core.estimates.levels import Level, follow, luck_of_the_day, swing_variance
 from streameval.kernels.arrays import Array
 
 RIGHT, WRONG = range(2)
@@ -24,7 +25,9 @@ SIDES = [TP, FP]  # the outcomes of those two
 INHERITED_LABELS = 1000  # of the rarer side: the most that earlier versions count for in the rates
 MATURE = 0.9  # a cohort with this share of each side tells how many labels never come
 PRIOR_PREDICTIONS = 20  # of its class, that a kind's share of those starts from
-TAIL = 0.005  # how far off a curve's level may be, even when it has flattened
+BURST_MS = 6.0 * HOUR_MS  # what only longer blocks of cohorts show is a swing
+NEIGHBOURS = 3  # on each side
+LOOSE, TIGHT = 0.7, 0.95  # ratios of the least share of labels to the most
 
 
 class Totals(NamedTuple):
@@ -94,18 +97,20 @@ class Forecast:
             self._members @ one
             for one in (self._labelled * weights, exposed * self._rates[:, :, None], exposed)
         )
-        levels = np.ones(seen.shape)
+        levels, self._unknown = np.ones(seen.shape), np.ones(seen.shape)  # the share of a swing's variance
         for place in zip(*np.nonzero(due.sum(axis=2)), strict=True):
             rate = min(0.999, due[place].sum() / trials[place].sum())
             factor, swing = learn_spread(
-                seen[place], due[place] / rate, self._widths_ms, np.empty((3, MAX_BLOCKS))
+                seen[place], due[place] / rate, self._widths_ms, BURST_MS, np.empty(ROOM)
             )
             self._spreads[:, *place] = factor, swing / rate
             deploy = int(line.own.argmax())
             self._levels[place] = follow(
                 seen[place], due[place], self._widths_ms, deploy, factor, swing / rate
             )
-            levels[place] = self._levels[place].mean
+            mean = self._levels[place].mean
+            luck, self._unknown[place] = luck_of_the_day(seen[place], due[place] * mean, line, swing / rate)
+            levels[place] = mean * luck
         return levels
 
     def _chances_of_labels(self, rates: Array) -> Array:
@@ -148,9 +153,10 @@ class Forecast:
         for (side, group), level in self._levels.items():
             weights, (factor, swing) = slopes[side, side, group], self._spreads[:, side, group]
             if weights.sum() > 0:
-                swings = swing**2 * swing_variance(weights + unsure[side, group], self._widths_ms).sum()
+                exposed = weights * np.sqrt(self._unknown[side, group]) + unsure[side, group]
+                swings = swing**2 * swing_variance(exposed, self._widths_ms)
                 swings += factor * unsure[side, group].sum() * units[side].mean()
-                relative = level.relative_variance(weights) + TAIL**2
+                relative = level.relative_variance(weights)
                 slope = slopes[:, side, group].sum(axis=1)
                 covariance[:, group, :, group] += relative * np.outer(slope, slope)
                 covariance[side, group, side, group] += swings
@@ -160,6 +166,10 @@ class Forecast:
             final, predicted, inside, units.mean()
         )
         by_default = self._members @ (self._predicted * ~self._awaited[RIGHT]) @ inside
+        # Until a whole wait has been seen, a few labels may be slower than any so far.
+        tails = self.groups @ (self.maturing.tails[SIDES] * self.maturing.predicted.sum(axis=1)).T
+        tails = tails.T / np.maximum(self.groups @ self.maturing.predicted.sum(axis=1), 1e-9)
+        covariance += np.diag((tails * (final @ inside)).ravel() ** 2) / 4
         return Totals(labelled @ inside, to_come.sum(axis=2), predicted @ inside, by_default, covariance)
 
 
@@ -167,18 +177,22 @@ def _shares_now(maturing: Maturing) -> tuple[Array, Array]:
     """
     By side, class and cohort: the share of the labels that has come, and how sure that is, from 0 to 1.
 
-    Between its bounds, the share is set so that the newest cohorts have their usual number of labels.
+    Between its bounds, the share is set so that a cohort and its neighbours have their usual number of
+    labels.
     """
     least, most = maturing.least_if_flowing[SIDES], maturing.most[SIDES]
     likely, due = (
         maturing.likely[SIDES].clip(least, most),
         maturing.usual[SIDES][:, :, None] * maturing.predicted,
     )
-    tightness = np.divide(least, most, out=np.ones(most.shape), where=most > 0) ** 4
-    surplus = ((maturing.labelled[SIDES] - due * likely) * (1 - tightness)).sum(axis=2, keepdims=True)
-    room = np.where(surplus > 0, most - likely, likely - least)
-    reach = (due * room * (1 - tightness)).sum(axis=2, keepdims=True)
-    return likely + room * (surplus / np.maximum(reach, 1e-9)).clip(-1, 1), tightness
+    tightness = (np.divide(least, most, out=np.ones(most.shape), where=most > 0) - LOOSE) / (TIGHT - LOOSE)
+    tightness, labelled = tightness.clip(0, 1), maturing.labelled[SIDES]
+    skipped, places = maturing.unreached[SIDES], np.arange(due.shape[2])
+    near = np.abs(places - places[:, None]) <= NEIGHBOURS
+    unit = maturing.units[SIDES][:, :, None]
+    found = (labelled @ near + unit * likely) / ((due * ~skipped) @ near + unit)
+    found = np.where(skipped, least, found.clip(least, most))
+    return likely * tightness + found * (1 - tightness), tightness
 
 
 def _edge_covariance(final: Array, predicted: Array, inside: Array, unit: float) -> Array:

@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from streameval.config.durations import DAY_MS
+from streameval.core.cohorts.line import Line
 from streameval.kernels.arrays import Array
 
-JUMP_SHAPE = 3.0  # of the gamma distribution of a jump, whose mean is 1
-JUMP_ODDS = 0.3  # that the whole history has one
-DEPLOY_ODDS = 1.0  # that a new version begins with one
+JUMP_SHAPE = 2.0  # of the gamma distribution of a jump, whose mean is 1
+JUMP_ODDS = 1.0  # that the whole history has one
+DEPLOY_ODDS = 0.5  # that a new version begins with one
 CLEAR = 50.0  # odds
 
 
@@ -38,11 +39,19 @@ class Level(NamedTuple):
         return float(self.chances[:, 0] @ ((means - total) ** 2 + deviations**2)) / total**2
 
 
-def swing_variance(amounts: Array, widths_ms: Array) -> Array:
+def swing_variance(amounts: Array, widths_ms: Array) -> float:
+    """Of the amounts' sum, if each day's are off by a factor whose variance is 1."""
+    return float(amounts @ np.minimum(amounts.sum(), amounts * DAY_MS / widths_ms))
+
+
+def luck_of_the_day(seen: Array, expected: Array, line: Line, swing: float) -> tuple[Array, Array]:
     """
-    What each cohort adds to the variance of the amounts' sum, if each day's are off by a factor of spread 1.
+    For each cohort: the factor that its day's own labels suggest, and the share of the swing left unknown.
     """
-    return np.asarray(amounts * np.minimum(amounts.sum(), amounts * DAY_MS / widths_ms))
+    middles = (line.starts_ms + line.ends_ms) / 2 / DAY_MS
+    near = (1 - np.abs(middles - middles[:, None])).clip(0) * np.minimum(1, DAY_MS / line.widths_ms)
+    unknown = 1 / (1 + swing**2 * near @ expected)
+    return (1 + swing**2 * near @ seen) * unknown, unknown
 
 
 def follow(seen: Array, expected: Array, widths_ms: Array, deploy: int, factor: float, swing: float) -> Level:
