@@ -103,6 +103,7 @@ def _search_join() -> None:
     predictions = Columns(dict.fromkeys(names, np.arange(2)) | {SLICE_PREFIX: np.ones(2, np.uint16)})
     joiner.add(predictions, lambda _: None, lambda _: None)
     joiner.recount_pending()
+    joiner.publish_again(lambda _: None, lambda _: None, lambda _: None)
     joiner.codes_in_use("rows", "model")
     joiner.codes_in_use(SLICE_PREFIX)
 

@@ -44,6 +44,7 @@ from streameval.core.join.rules import (
     pair_of,
     precedes,
     standing_label,
+    stands,
 )
 from streameval.kernels.arrays import Array
 from streameval.kernels.jit import inlined, kernel, prefetch
@@ -100,11 +101,6 @@ def _note_match(
     more_s = max(0, (kept_until(state, prediction) - kept_until(state, label) + 999) // 1000)
     flags = MATCHED | OUTLIVES if 1000 * (more_s - 1) * OUTLIVING_SHARE > state["keep_ms"] else MATCHED
     _mark(state, rows, label_row, marks_of(label) + (more_s << HOLD_SHIFT) | flags, patched)
-
-
-@inlined
-def _stands(state: Any, prediction: Any) -> bool:
-    return not prediction["marks"] & SUPERSEDED and kept_until(state, prediction) >= state["settled_ms"]
 
 
 @inlined
@@ -169,7 +165,7 @@ def _add_prediction(
     for n in range(MAX_LABELS, MAX_LABELS + predictions):
         other = rows[found[n] & len(rows) - 1]
         same = other["model"] == event["model"] and abs(other["time"] - event["time"]) <= state["keep_ms"]
-        if same and _stands(state, other):
+        if same and stands(state, other):
             if _same_record(event, other):
                 return REPEAT
             if not _replaces(event, other):
@@ -246,7 +242,7 @@ def _add_label(
     state["waiting_labels"] += sound and is_pending(state, event)
     for n in range(MAX_LABELS, MAX_LABELS + predictions):
         prediction = rows[found[n] & len(rows) - 1]
-        if in_reach(state, event, prediction) and _stands(state, prediction):
+        if in_reach(state, event, prediction) and stands(state, prediction):
             before = _outcomes(state, rows, found[n], found, labels)
             if sound:
                 _note_match(state, rows, found[n], row, patched, delays)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streameval.core.join import arrivals, expiry, rules
+from streameval.core.join import arrivals, expiry, remembered, rules
 from streameval.core.join.ledger import CLASS_MASK, DOUBT_SHIFT, HOLD_SHIFT, LABEL, MATCHED, ROW, Ledger
 from streameval.kernels.arrays import NEVER, Array
 from streameval.kernels.jit import kernel
@@ -160,8 +160,28 @@ class Joiner:
             if pairs["actual"].max() > CLASS_MASK:
                 pairs["doubt"] = (pairs["actual"] >> DOUBT_SHIFT).astype(np.uint8)
                 pairs["actual"] &= CLASS_MASK
-            extras = {name: self.ledger.rings[name].array[places] for name in self.extras if name != DECIDED}
-            sink(Columns(pairs | extras))
+            sink(Columns(pairs | self._extras_at(places)))
+
+    def _extras_at(self, places: Array) -> dict[str, Array]:
+        return {name: self.ledger.rings[name].array[places] for name in self.extras if name != DECIDED}
+
+    def publish_again(self, predicted: Sink, paired: Sink, answered: Sink) -> None:
+        """The remembered predictions, with the pairs and answers that they have now."""
+        ledger, state = self.ledger, self.state
+        for start in range(ledger.first, ledger.end, OUTPUT_ROWS):
+            emitted, standing = self._fresh_output(), np.empty(min(OUTPUT_ROWS, ledger.end - start), np.bool_)
+            remembered.emit_again(state, ledger.rows, ledger.buckets, start, standing, self._found, emitted)
+            if len(places := (start + np.flatnonzero(standing)) % len(ledger.rows)):
+                rows = ledger.rows[places]
+                columns = {
+                    "time": rows["time"],
+                    "model": rows["model"],
+                    "predicted": rows["value"] & CLASS_MASK,
+                }
+                wide = {name: column.astype(np.int64) for name, column in columns.items()}
+                predicted(Columns(wide | self._extras_at(places)))
+            self._deliver(emitted[rules.PAIRS, :, : state["emitted"]], "order", paired)
+            self._deliver(emitted[rules.ANSWERS, :, : state["answered"]], "known", answered)
 
     def reindex(self) -> None:
         """After saved rows and `state` have been put back."""

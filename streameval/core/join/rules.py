@@ -14,6 +14,7 @@ from streameval.core.join.ledger import (
     DOUBT_SHIFT,
     HOLD_SHIFT,
     LABEL,
+    SUPERSEDED,
     class_of,
     doubt_of,
     marks_of,
@@ -88,6 +89,11 @@ def is_pending(state: Any, entry: Any) -> bool:
 def kept_until(state: Any, entry: Any) -> int:
     time: int = held_from(entry) + state["keep_ms"]
     return time
+
+
+@inlined
+def stands(state: Any, prediction: Any) -> bool:
+    return not prediction["marks"] & SUPERSEDED and kept_until(state, prediction) >= state["settled_ms"]
 
 
 @inlined
