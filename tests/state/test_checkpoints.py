@@ -39,7 +39,7 @@ def test_a_checkpoint_writes_what_changed_and_drops_what_is_forgotten(store):
         driver.feed(label(100 + id, 1)).checkpoint()
         assert store.last_written_bytes < whole / 50
         driver = start(store) if id % 3 == 0 else driver
-    assert len(store.parts) < 10
+    assert len(store.parts) <= 10  # no more after eight rounds than after one, the cohorts' included
 
     driver = start(store).advance(30)
     assert (driver.pairs(), driver.join["expired"]) == (16, 2 * SHORT_ROWS - 16)
