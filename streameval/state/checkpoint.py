@@ -10,6 +10,7 @@ from streameval.core.saving import Json
 from streameval.errors import ExpectedError
 from streameval.state import format_1
 from streameval.state.archive import StoredArchive, sealed, unsealed
+from streameval.state.format_1_cohorts import rebuild_cohorts
 from streameval.state.settings_hash import settings_of
 from streameval.state.store import DamagedError, Store
 
@@ -48,9 +49,11 @@ class Checkpoints:
         """Fill the new monitor, and return where its source stood; None if nothing was saved."""
         if not (manifest := read_manifest(self._store, self._archive)):
             return None
-        if format_1.wrote(manifest):
+        if old := format_1.wrote(manifest):
             manifest = format_1.upgraded(manifest, self._archive, self._monitor.config)
         self._monitor.restore(manifest, self._archive)
+        if old:
+            rebuild_cohorts(self._monitor, self._archive)
         self._archive.finish()
         source: Json = manifest["source"]
         return source

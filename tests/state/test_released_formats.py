@@ -56,7 +56,13 @@ def resumed_from(sample: Path, config: dict, directory: Path) -> Driver:
 
 def assert_figures(driver: Driver, expected: dict) -> None:
     found = figures(driver)
+    labels = driver.config.labels
     for name, values in expected.items():
+        if name.endswith("_drop_start_timestamp_seconds") and labels and labels.default is not None:
+            # Format 1 dated it by its pairs, a wait after the predictions. Older cohorts are wider, too.
+            predicted = {series: seconds - labels.wait_ms / 1000 for series, seconds in values.items()}
+            assert found[name] == pytest.approx(predicted, rel=0, abs=60)
+            continue
         assert found[name] == pytest.approx(values, rel=1e-12), name
 
 
@@ -103,8 +109,8 @@ def test_a_drop_stands_and_waiting_predictions_pair(release, tmp_path):
     assert metrics.value("recall_dropped") == 1
     assert metrics.value("recall_since_drop") == pytest.approx(0.5)
     assert metrics.value("recall_before_drop") == pytest.approx(0.9)
-    first_bad_pair_s = NOW_MS / 1000 + 32 * 60
-    assert first_bad_pair_s - 60 < metrics.value("recall_drop_start_timestamp_seconds") <= first_bad_pair_s
+    first_bad_s = NOW_MS / 1000 + 30 * 60
+    assert first_bad_s - 60 < metrics.value("recall_drop_start_timestamp_seconds") <= first_bad_s
     scenario.after_loading(driver)
     assert driver.counts(window="1h") == (30 * 36 + 11 * 20, 41 * 2 + 1, 30 * 4 + 11 * 20, 41 * 18)
 
