@@ -37,6 +37,9 @@ def evaluate(
     dates: Annotated[
         str | None, Option(metavar="day-first|month-first", help="How to read 03/04/2026.")
     ] = None,
+    labels_complete: Annotated[
+        bool, Option("--labels-complete", help="Give `labels.default` to predictions that still wait.")
+    ] = False,
     skip_bad_rows: Annotated[bool, Option("--skip-bad-rows", help="Exit 0 despite rejected rows.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
@@ -58,7 +61,7 @@ def evaluate(
     config = monitor_for(
         configured_monitor(config_file, monitor) if config_file else None, flags, bool(labels)
     )
-    evaluator = Evaluator(config)
+    evaluator = Evaluator(config, labels_complete)
     with closing(ProgressLine()) as progress:
         for path, topic in zip(filter(None, (file, labels)), config.topics, strict=True):
             evaluator.read(path, topic, DateOrder(dates) if dates else None, progress.show)
@@ -96,6 +99,11 @@ def _print_notes(evaluation: "Evaluation") -> None:
             f"{join['matched_labels']:,} of {join['labels']:,} labels a prediction"
         )
     if not any(result.figures["window_pairs"] for result in evaluation.whole):
-        notes.append("warning: no pair was counted" + (". Do both sides hold the same ids?" if join else ""))
+        hint = ". Do both sides hold the same ids?" if join else ""
+        if evaluation.waiting and evaluation.waiting.predictions:
+            hint = (
+                ", as the files end within `labels.wait`. If no more labels will come, add --labels-complete"
+            )
+        notes.append(f"warning: no pair was counted{hint}")
     for note in (*notes, *evaluation.rejects):
         print(literal(note).plain, file=sys.stderr)

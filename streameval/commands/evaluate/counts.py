@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from streameval.commands.evaluate.replay import Timeline
+from streameval.commands.evaluate.timelines import Timeline
 from streameval.core.accumulator import Accumulator
 from streameval.core.counts import Counts
 from streameval.core.sums.table import SumTable
@@ -24,12 +24,12 @@ ENDLESS_MS = 1 << 50
 class FileCounts(Accumulator):
     """Its clock is the latest time that it has been given, so rows may come in any order."""
 
-    def __init__(self, counts: Counts, timed: bool, shift_ms: int) -> None:
-        """`shift_ms` is taken off the time of each pair."""
+    def __init__(self, counts: Counts, timeline: Timeline | None, shift_ms: int) -> None:
+        """There is no timeline without timestamps. `shift_ms` is taken off the time of each pair."""
         self._counts, self._shift_ms = counts, shift_ms
         self.now_ms = 0
-        self.timeline = Timeline(counts.tallier) if timed else None
-        self._windowed = timed or any(spec.size for spec in counts.specs)
+        self.timeline = timeline
+        self._windowed = bool(timeline) or any(spec.size for spec in counts.specs)
         self._whole = SumTable()
 
     def add_predictions(self, predictions: Columns, now_ms: int) -> None:
@@ -40,7 +40,15 @@ class FileCounts(Accumulator):
             self.now_ms = int(
                 predictions["time"].max(initial=self.now_ms, where=predictions["time"] < ENDLESS_MS)
             )
-            self._counts.add_predictions(predictions.where(predictions["time"] < ENDLESS_MS), self.now_ms)
+            predictions = predictions.where(predictions["time"] < ENDLESS_MS)
+            for listener in (self._counts, self.timeline):
+                listener.add_predictions(predictions, self.now_ms)
+
+    def add_answers(self, answers: Columns, now_ms: int) -> None:
+        if self.timeline and (answers := answers.where(answers["known"] < ENDLESS_MS)).size:
+            self.now_ms = int(answers["known"].max(initial=self.now_ms))
+            for listener in (self._counts, self.timeline):
+                listener.add_answers(answers, self.now_ms)
 
     def add_pairs(self, pairs: Columns, now_ms: int) -> None:
         if not pairs.size:
@@ -50,7 +58,7 @@ class FileCounts(Accumulator):
         if self._shift_ms and pairs["time"][0] >= self._shift_ms:
             pairs = Columns(pairs, time=pairs["time"] - self._shift_ms)
         if self.timeline:
-            self.timeline.add(pairs)
+            self.timeline.add_pairs(pairs, self.now_ms)
         if self._windowed:
             self.now_ms = int(pairs["time"].max(initial=self.now_ms))
             self._counts.add_pairs(pairs, self.now_ms)

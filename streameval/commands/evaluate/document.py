@@ -25,7 +25,8 @@ def document(evaluation: "Evaluation") -> Json:
         entries[one.model, one.version]["windows"][one.window] = _result(one, task)
     for alert in evaluation.replay.alerts if evaluation.replay else ():
         entries[alert.model, alert.version]["drops"].append(_alert(alert))
-    return {"results": list(entries.values()), "rejected": evaluation.rejected}
+    waiting = {"waiting_predictions": evaluation.waiting.predictions} if evaluation.waiting else {}
+    return {"results": list(entries.values()), "rejected": evaluation.rejected} | waiting
 
 
 def _result(result: Result, task: Task) -> Json:

@@ -21,21 +21,66 @@ if TYPE_CHECKING:
 
 RATIOS = ("precision", "recall", "f1")
 MAX_ALERTS = 50
+ESTIMATED = "estimated_"
 
 
 def report(evaluation: "Evaluation") -> Iterator[RenderableType]:
+    yield from _assumed(evaluation)
     for result in evaluation.whole:
         yield from _whole(result, evaluation.task)
     if evaluation.windows:
         moment = "the last row" if evaluation.end_ms is None else f"{_moment(evaluation.end_ms)} UTC"
         yield _heading(f"Windows as of {moment}")
         yield quality_table(evaluation.windows)
+    yield from _estimates([*evaluation.whole, *evaluation.windows])
     if evaluation.replay:
         yield from _drops(evaluation.replay)
     else:
         yield Text(
             "To replay windows and drop alerts, name the events' time: --field timestamp=COLUMN", "dim"
         )
+
+
+def _assumed(evaluation: "Evaluation") -> Iterator[RenderableType]:
+    labels, waiting = evaluation.config.labels, evaluation.waiting
+    if not labels or labels.default is None:
+        return
+    default = "right" if labels.default == "$prediction" else f"class {labels.default}"
+    if not waiting:
+        yield literal(
+            f"A prediction with no label counts as {default}. This assumes that all labels have come."
+        )
+        return
+    yield literal(
+        f"A prediction with no label within {describe_duration(labels.wait_ms)} counts as {default}."
+    )
+    if waiting.predictions:
+        yield Text(
+            f"Still waiting at the end, and so not among the pairs: {waiting.predictions:,} made after "
+            f"{_moment(waiting.after_ms)} UTC.\nIf no more labels will come, add --labels-complete."
+        )
+
+
+def _estimates(results: list[Result]) -> Iterator[RenderableType]:
+    names = ["window_maturity", *(ESTIMATED + name for name in HEADLINE)]
+    rows = [
+        [one.model, one.version, one.window, *(_with_interval(one.figures, name) for name in names)]
+        for one in results
+        if any(one.figures.get(name) is not None for name in names)
+    ]
+    if rows:
+        yield _heading("Estimated, not measured: each window's predictions once their labels are in")
+        yield _table(["model", "version", "window"], ["share of labels in", *HEADLINE.values()], rows)
+
+
+def _with_interval(figures: Figures, name: str) -> str:
+    interval = _interval(figures, name)
+    return figure(figures.get(name)) + (interval and f" ({interval})")
+
+
+def _interval(figures: Figures, name: str) -> str:
+    low, high = figures.get(f"{name}_lower"), figures.get(f"{name}_upper")
+    return "" if low is None else f"{figure(low)} to {figure(high)}"
 
 
 def _whole(result: Result, task: Task) -> Iterator[RenderableType]:
@@ -71,9 +116,8 @@ def _whole(result: Result, task: Task) -> Iterator[RenderableType]:
 
 def _figure_rows(figures: Figures, task: Task) -> Iterator[list[str]]:
     for name, value in figures.items():
-        if not name.startswith("window_") and not name.endswith(("_lower", "_upper")):
-            low, high = figures.get(f"{name}_lower"), figures.get(f"{name}_upper")
-            yield [task.title(name), figure(value), "" if low is None else f"{figure(low)} to {figure(high)}"]
+        if not name.startswith(("window_", ESTIMATED)) and not name.endswith(("_lower", "_upper")):
+            yield [task.title(name), figure(value), _interval(figures, name)]
 
 
 def _class_row(name: str, figures: Figures) -> list[str]:
@@ -94,9 +138,12 @@ def _drops(replay: "Replay") -> Iterator[RenderableType]:
         yield Text(f"    began about {_moment(alert.drop.began_ms)}, {end}")
     if len(replay.alerts) > MAX_ALERTS:
         yield Text(f"  and {len(replay.alerts) - MAX_ALERTS:,} more, which --json lists")
+    labels = (
+        "Each label came at its own time." if replay.late_labels else "Labels are taken to have come at once."
+    )
     yield Text(
         f"Checked at {replay.checks:,} moments, each against the {describe_duration(replay.history_ms)} "
-        f"before it, in steps of {describe_duration(replay.step_ms)}.\nA longer --window finds slower drops.",
+        f"before it, in steps of {describe_duration(replay.step_ms)}.\n{labels}",
         "dim",
     )
 

@@ -10,7 +10,7 @@ import pytest
 from sklearn import metrics
 
 from streameval.commands.evaluate import reading as reader
-from streameval.commands.evaluate import replay
+from streameval.commands.evaluate import timelines
 
 COMMAND = [sys.executable, "-m", "streameval", "evaluate"]
 TIMED = "--field", "timestamp=at"
@@ -52,9 +52,9 @@ def falling_recall(seed: int, later: float) -> str:
     )
 
 
-@pytest.mark.parametrize("sums", [replay.MAX_SUMS, 1000])
+@pytest.mark.parametrize("sums", [timelines.MAX_SUMS, 1000])
 def test_the_replay_finds_a_drop_and_its_end(evaluate, monkeypatch, sums):
-    monkeypatch.setattr(replay, "MAX_SUMS", sums)
+    monkeypatch.setattr(timelines, "MAX_SUMS", sums)
     [drop] = evaluate(falling_recall(1, 0.4), *TIMED, "--window", "90d").result["drops"]
     assert drop["metric"] == "recall"
     assert 100 < (drop["fired_timestamp_seconds"] - START_S) / DAY_S < 104
