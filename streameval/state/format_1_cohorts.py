@@ -43,10 +43,9 @@ def rebuild_cohorts(monitor: Monitor, archive: StoredArchive) -> None:
     labels = _as_labels(held)
     spans = _spans_of(labels, counts.lifetimes.spans())
     if joiner:
-        falls_ms = old_history.falls_ms(labels, spans, monitor, edges)
-        labels = _without(labels, _count_again(joiner, cohorts, edges, monitor))
-        labels = labels.take(~np.isin(keys.model_of(labels.keys), _with_unseen_hits(monitor, cohorts)))
-        labels = old_history.by_cohort(labels, spans, falls_ms, joiner, edges)
+        rest = _without(labels, _count_again(joiner, cohorts, edges, monitor))
+        rest = rest.take(~np.isin(keys.model_of(rest.keys), _with_unseen_hits(monitor, cohorts)))
+        labels = old_history.by_cohort(labels, rest, spans, monitor, edges)
         spans = _joined_spans(cohorts.spans(), _spans_of(labels, old_history.prediction_spans(spans, joiner)))
         labels = _with_predictions(labels, joiner)
     table = SumTable()

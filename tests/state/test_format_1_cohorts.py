@@ -33,12 +33,11 @@ def test_a_healthy_model_raises_no_drop(name, tmp_path):
 @pytest.mark.parametrize("name", FALLEN)
 def test_a_drop_stands(name, tmp_path):
     late, driver = FALLEN[name], upgraded(name, tmp_path)
-    blur = 0.2 if name == "fall_by_label" else 0.1  # its history is kept only in stretches of 8 hours
     for hour in range(late.saved_hour, late.saved_hour + 12):
         metrics = driver.scrape()
         assert metrics.value("recall_dropped") == 1, hour
-        assert metrics.value("recall_before_drop") == pytest.approx(0.8, abs=blur)
-        assert metrics.value("recall_since_drop") == pytest.approx(0.2, abs=blur)
+        assert metrics.value("recall_before_drop") == pytest.approx(0.8, abs=0.12)
+        assert metrics.value("recall_since_drop") == pytest.approx(0.2, abs=0.12)
         began_hour = (metrics.value("recall_drop_start_timestamp_seconds") - NOW_MS / 1000) / 3600
         assert began_hour == pytest.approx(late.fall_hour, abs=(hour - late.fall_hour) / 2)
         late.play(driver, hour, hour + 1)

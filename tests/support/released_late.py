@@ -31,6 +31,7 @@ class Late(NamedTuple):
     fall_hour: float = HOURS  # from when recall is 0.2
     spread: float = 0.5
     version_hours: int = HOURS
+    office: bool = False  # nearly all traffic is in nine hours of the day
 
     @property
     def config(self) -> dict:
@@ -39,7 +40,8 @@ class Late(NamedTuple):
     def play(self, driver: Driver, first_hour: int, end_hour: int) -> Driver:
         rng = np.random.RandomState(0)  # its numbers are the same in every NumPy
         hours = np.sort(rng.uniform(0, HOURS, 2 * HOURS * self.an_hour))
-        hours = hours[rng.uniform(0, 2, len(hours)) < 1 + 0.8 * np.sin(hours * np.pi / 12)]
+        busy = np.where(hours % 24 < 9, 2, 0.1) if self.office else 1 + 0.8 * np.sin(hours * np.pi / 12)
+        hours = hours[rng.uniform(0, 2, len(hours)) < busy]
         actual = rng.random(len(hours)) < 0.5
         flagged = rng.random(len(hours)) < np.where(actual & (hours < self.fall_hour), 0.8, 0.2)
         known = hours + np.where(flagged, *self.delays_hours) * rng.lognormal(0, self.spread, len(hours))
@@ -61,6 +63,9 @@ def _ms(hours: float) -> int:
 
 
 HEALTHY = {
+    # Format 1 itself had a false drop standing in these two.
+    "quiet_night": Late({"wait": "1h"}, "24h", 500, (0.02, 0.7), 66, HOURS, 0.3, 23, office=True),
+    "quiet_night_slower": Late({"wait": "3h"}, "24h", 500, (0.02, 2), 66, HOURS, 0.3, 23, office=True),
     "slow_misses": Late({"wait": "12h"}, "24h", 40, (0.1, 6), 62),
     "slow_misses_default": Late({"wait": "12h", "default": 0}, "3d", 40, (0.1, 6), 86, version_hours=40),
     "slow_hits_default": Late({"wait": "6h", "default": 0}, "3d", 60, (5.2, 5.2), 62, spread=0.02),
