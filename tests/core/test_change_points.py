@@ -20,9 +20,7 @@ def test_the_simulation_flags_what_a_monitor_flags():
         driver.now_ms = 1000 * (stream.start_s + second) + 500
         driver.feed(*[pair(1, int(one < hits)) for one in range(positives)])
         flags.append(driver.scrape().value("recall_dropped"))
-    # The monitor remembers a drop, which may hold it a little longer.
-    assert flags.index(1) == stream.flags().argmax()
-    assert (stream.flags() <= flags).all()
+    assert flags == stream.flags().tolist()
     assert (max(flags), flags[-1]) == (1, 0)
 
 

@@ -11,7 +11,9 @@ from streameval.core.cohorts.spread import ROOM, learn_spread
 from streameval.core.drops.change_points import (
     EVIDENCE,
     HITS,
+    HOLD,
     TRIALS,
+    evidence_of_fall,
     find_drop,
     may_have_fallen,
 )
@@ -38,7 +40,6 @@ class RecallStream:
     def flags(self, since_s: int = 0) -> np.ndarray:
         """
         `recall_dropped` after each second's positives, from `since_s` into the stream.
-        No drop is remembered.
         """
         hits, positives = (np.concatenate([[0], counts.cumsum()]) for counts in (self.hits, self.positives))
         return _judge(hits, positives, self.start_s, since_s)
@@ -52,6 +53,7 @@ def alarms(flags: np.ndarray) -> int:
 def _judge(hits_before, positives_before, start_s, since_s):
     flags = np.zeros(len(hits_before) - 1 - since_s, np.bool_)
     edges, room = np.empty(MAX_EDGES + 1, np.int64), np.empty(ROOM)
+    began_ms = 0
     for second in range(since_s, len(hits_before) - 1):
         now_ms = 1000 * (start_s + second)
         first = fill_edges(now_ms, min(MIN_HISTORY_MS, 1000 * second), edges[:-1])
@@ -65,9 +67,16 @@ def _judge(hits_before, positives_before, start_s, since_s):
             for reading in range(2):
                 readings[reading, HITS, cohort] = hits_before[end] - hits_before[begin]
                 readings[reading, TRIALS, cohort] = positives_before[end] - positives_before[begin]
-        if may_have_fallen(readings, EVIDENCE):
-            factor, swing = learn_spread(
-                readings[0, HITS], readings[0, TRIALS], 1.0 * np.diff(edges[first:]), np.inf, room
-            )
-            flags[second - since_s] = find_drop(readings, factor * EVIDENCE, swing)[0] >= 0
+        fall = -1
+        if began_ms or may_have_fallen(readings, EVIDENCE):
+            widths_ms = 1.0 * np.diff(edges[first:])
+            factor, swing = learn_spread(readings[0, HITS], readings[0, TRIALS], widths_ms, np.inf, room)
+            plain = factor == 1 or find_drop(readings.copy(), EVIDENCE, swing)[0] >= 0
+            fall, rise = find_drop(readings, factor * EVIDENCE, swing)
+            fall = fall if plain else -1
+            at = np.searchsorted(edges[first:], began_ms, side="right") - 1
+            if fall < 0 < at and rise <= at:  # as `Verdict` holds a drop that it knows
+                before, since = readings[0, :, :at].sum(axis=1), readings[0, :, at:].sum(axis=1)
+                fall = at if evidence_of_fall(before, since, swing) > HOLD * EVIDENCE else -1
+        flags[second - since_s], began_ms = fall >= 0, edges[first + fall] * (fall >= 0)
     return flags

@@ -13,12 +13,13 @@ from streameval.kernels.arrays import Array
 from streameval.kernels.jit import inlined, kernel
 
 # Of a difference: its square; its variance by chance, and by a swing of 1.
-SQUARE, SAMPLING, DAILY, SCRATCH = range(4)
+SQUARE, SAMPLING, DAILY = range(3)
 MAX_BLOCKS, MIN_BLOCKS = 64, 6
-ROOM = 4, MAX_BLOCKS
-SMALLEST_BLOCK, LARGEST_BLOCK = 8, 2048  # the variance of its hits
-OF_A_DIP = 4  # differences: each of its two edges may lie within a block
-SURE = 2.7  # about as many standard errors, by which the differences must pass chance
+ROOM = 3, MAX_BLOCKS
+SMALLEST_BLOCK, SMALL_BLOCK, LARGEST_BLOCK = 8, 32, 512  # the variance of its hits
+MEDIAN_SQUARE = 0.455  # of a standard normal variable
+OUTLIER = 10  # times the usual square
+SURE = 2.5  # about as many standard errors, by which the differences must pass chance
 CAUTION = 1.6  # a factor that is learnt from few blocks may be too low
 
 
@@ -55,17 +56,19 @@ def _differences(
 
 
 @inlined
-def _mean_square(found: Array, count: int, left_out: int, factor: float, swing: float) -> float:
-    """Of the differences, each over the variance that it would have. It is 1 if that is right."""
-    squares = found[SCRATCH, :count]
-    for at in range(count):
-        squares[at] = found[SQUARE, at] / (factor * found[SAMPLING, at] + swing**2 * found[DAILY, at])
-    for _ in range(left_out):
-        squares[squares.argmax()] = 0
-    kept = 1 - left_out / count
-    # Leaving out the largest squares of a normal variable lowers their mean by about this much.
-    mean: float = squares.sum() / (count - left_out) * (1 + 5 * (1 - kept) / kept)
-    return mean
+def _mean_square(found: Array, count: int, factor: float, swing: float) -> float:
+    """Of the differences, each over the variance that it would have. Outliers are left out."""
+    usual = 1.0
+    while True:
+        small = total = kept = 0.0
+        for at in range(count):
+            square = found[SQUARE, at] / (factor * found[SAMPLING, at] + swing**2 * found[DAILY, at])
+            small += square <= MEDIAN_SQUARE * usual
+            if square <= OUTLIER * usual:
+                total, kept = total + square, kept + 1
+        if 2 * small >= count:
+            return total / kept
+        usual *= 1.5
 
 
 @inlined
@@ -88,18 +91,23 @@ def learn_spread(
     factor, swing, size = 1.0, 0.0, float(SMALLEST_BLOCK)
     while size <= LARGEST_BLOCK:
         count = _differences(hits, trials, widths_ms, size, (0.0, burst_ms), found)
-        if count < 3 * OF_A_DIP:
+        if count < (2 if size <= SMALL_BLOCK else 4) * MIN_BLOCKS:
             break
-        mean_square = _mean_square(found, count, OF_A_DIP, 1.0, 0.0)
+        mean_square = _mean_square(found, count, 1.0, 0.0)
         # Bursts show in full in blocks that hold a few. What only larger blocks show is a swing.
         if _is_excess(mean_square, count) and SMALLEST_BLOCK * mean_square >= size:
             factor = max(factor, CAUTION * mean_square)
         size *= 4
     for span_ms in (4.0 * HOUR_MS, 16.0 * HOUR_MS):
         count = _differences(hits, trials, widths_ms, SMALLEST_BLOCK * factor, (span_ms, 10 * span_ms), found)
-        left_out = min(OF_A_DIP, count // 3)
-        if count >= MIN_BLOCKS and _is_excess(_mean_square(found, count, left_out, factor, 0.0), count):
+        if count < MIN_BLOCKS:
+            continue
+        # Among so few, a real change may not pass for an outlier.
+        largest, count = found[SQUARE, :count].argmax(), count - 1
+        for row in range(len(found)):
+            found[row, largest] = found[row, count]
+        if _is_excess(_mean_square(found, count, factor, 0.0), count):
             swing = max(swing, 0.01 * min(rate, 1 - rate))
-            while _mean_square(found, count, left_out, factor, swing) > 1:
+            while _mean_square(found, count, factor, swing) > 1:
                 swing *= 1.1
     return factor, swing

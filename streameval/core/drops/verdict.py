@@ -33,8 +33,11 @@ class Verdict:
             np.inf,
             np.empty(ROOM),
         )
-        self._needed, self._readings = needed * factor, readings.copy()
+        self._needed, self._enough_to_hold, self._readings = needed * factor, HOLD * needed, readings.copy()
         self._fall, self._rise = find_drop(self._readings, self._needed, self._swing)
+        # The factor wavers. A high one must not hide the end of an old dip, which would then return.
+        if factor > 1 and find_drop(readings.copy(), needed, self._swing)[0] < 0:
+            self._fall = -1
 
     def given(self, own: KnownDrop | None, others: list[KnownDrop], provisional: bool) -> KnownDrop | None:
         """
@@ -45,7 +48,7 @@ class Verdict:
             fall = self._cohort_at(own.drop.began_ms)
             if self._rise > fall or not fall:
                 return None
-            if not self._still_shows(fall, np.arange(len(line.own)) >= fall):
+            if self._evidence(fall, np.arange(len(line.own)) >= fall) <= self._enough_to_hold:
                 # A loss or a backlog that hides its cohorts does not end it.
                 hidden = self._readings[KIND, TRIALS, fall:].sum() < own.trials / 2
                 return own._replace(seen_ms=self._now_ms) if hidden else None
@@ -55,7 +58,8 @@ class Verdict:
         inherited = [one for one in others if one.seen_ms >= began_ms and not line.own[fall]]
         if not own and inherited:
             known = max(inherited, key=lambda one: one.seen_ms)
-            if known.confined and not self._still_shows(fall, line.own | (line.starts_ms > known.seen_ms)):
+            successors = line.own | (line.starts_ms > known.seen_ms)
+            if known.confined and self._evidence(fall, successors) <= HOLD * self._needed:
                 return None
         flagged_ms, level_since_ms = self._deepened(known) if known else (self._now_ms, began_ms)
         before, since = self._level(slice(fall)), self._level(slice(fall, None))
@@ -64,17 +68,18 @@ class Verdict:
             level_since_ms,
             float(self._readings[KIND, TRIALS, fall:].sum()),
             self._now_ms,
-            self._is_confined(began_ms, flagged_ms),
+            self._is_confined(began_ms, level_since_ms, flagged_ms),
             serving=True,
         )
 
-    def _is_confined(self, began_ms: int, flagged_ms: int) -> bool:
+    def _is_confined(self, began_ms: int, level_since_ms: int, flagged_ms: int) -> bool:
         """
         It came with the version.
         Or it is news and mostly the version's own, so a deploy may be its cure.
         """
         age_ms = self._line.began_ms - began_ms
         is_news = self._now_ms - flagged_ms < DAY_MS and age_ms <= self._now_ms - self._line.began_ms
+        is_news &= level_since_ms - began_ms <= flagged_ms - level_since_ms  # and no old one that deepened
         return is_news or 3 * abs(age_ms) <= flagged_ms - began_ms
 
     def _level(self, cohorts: slice) -> float:
@@ -86,10 +91,10 @@ class Verdict:
         """The first that ends at or after it."""
         return int(np.append(self._line.ends_ms >= time_ms, True).argmax())
 
-    def _still_shows(self, fall: int, cohorts: Array) -> bool:
+    def _evidence(self, fall: int, cohorts: Array) -> float:
         counts = self._readings[KIND]
         before, since = counts[:, :fall].sum(axis=1), counts[:, cohorts].sum(axis=1)
-        return evidence_of_fall(before, since, self._swing) > HOLD * self._needed
+        return evidence_of_fall(before, since, self._swing)
 
     def _deepened(self, known: KnownDrop) -> tuple[int, int]:
         """A drop may last for months as a ticket. If the rate falls again meanwhile, it is flagged anew."""
