@@ -11,6 +11,7 @@ from streameval.core.snapshot import Snapshot
 from streameval.core.sums.kinds import Kind
 from streameval.core.sums.lookup import Sums
 from streameval.core.trend import trend
+from streameval.outputs import lateness
 from streameval.outputs.status import Status
 
 MAX_ROWS = 50  # of classes, slices and drops
@@ -35,19 +36,19 @@ def detail(status: Status, model: int, window: str) -> Json:
     ]
     figures = result.figures
     for counts in () if result.withheld else result.headline_classes.values():
-        figures = figures | (f1_interval(counts, effect) if figures["f1"] is not None else {})
+        interval = f1_interval(counts, effect)
+        figures = figures | (dict.fromkeys(interval) if figures["f1"] is None else interval)
     return {
         "withheld": result.withheld,
         "scores_withheld": result.scores_withheld,
         "figure_withheld": [one._asdict() for one in result.causes],
         "figure_provisional": result.provisional,
+        "estimates_waiting": lateness.estimates_waiting(snapshot, model),
+        "labels_past_wait": lateness.labels_past_wait(snapshot, model)[:MAX_ROWS],
         "drops_unjudged": snapshot.unjudged.get(model, []),
         "positive": next(iter(result.headline_classes), None),
         "figures": figures,
-        "course": [
-            {"start_ms": point.start_ms, "end_ms": point.end_ms, **point.figures}
-            for point in ([] if result.withheld else trend(snapshot, model))
-        ],
+        "course": [] if result.withheld else _course(snapshot, model),
         "confusion": _matrix(result),
         "curve": _curve(result, status.config.score_threshold),
         "classes": _worst(ranked_classes, result),
@@ -72,6 +73,14 @@ def _design_effect(snapshot: Snapshot, model: int, window: str) -> float:
         confusion = snapshot.task.confusion(sums.cells(model, kind))
         terms += [snapshot.task.successes(confusion), confusion.wrong]
     return design_effect(*terms)
+
+
+def _course(snapshot: Snapshot, model: int) -> list[Json]:
+    points = trend(snapshot, model)
+    return [
+        {"start_ms": point.start_ms, "end_ms": point.end_ms, **point.figures, "provisional": names}
+        for point, names in zip(points, lateness.provisional_figures(snapshot, model, points), strict=True)
+    ]
 
 
 def _worst(rows: list[Json], result: Result) -> Json:

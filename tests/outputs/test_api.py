@@ -12,6 +12,7 @@ from sklearn import metrics
 
 from streameval.outputs.rejections import RecentRejections, Rejection
 from streameval.outputs.routes import Routes
+from tests.support import late_states
 from tests.support.driver import COUNTS, Driver, pair
 from tests.support.events import pairs
 
@@ -98,6 +99,43 @@ def test_a_drop_is_the_one_on_metrics():
     (drop,) = detail(driver)["drops"]
     assert (drop["rate"], drop["before"], drop["since"]) == ("recall", 0.9, 0.4)
     assert drop["began_ms"] == 1000 * driver.scrape().value("recall_drop_start_timestamp_seconds")
+
+
+def test_without_a_join_nothing_is_late():
+    found = detail(Driver().feed(*pairs(tp=300, fn=100)))
+    assert (found["estimates_waiting"], found["labels_past_wait"]) == (False, [])
+    assert [point["provisional"] for point in found["course"]] == [[]]
+
+
+def test_at_a_cold_start_estimates_wait_and_the_whole_course_is_provisional():
+    found = detail(late_states.cold_start(), version="0", window="1d")
+    assert found["estimates_waiting"]
+    assert "estimated_recall" not in found["figures"]
+    assert {len(point["provisional"]) for point in found["course"]} == {4}
+
+
+def test_the_course_marks_the_points_that_delay_has_biased():
+    """Recall is 0.8 throughout, and hits and false alarms are reviewed alike."""
+    found = detail(late_states.by_prediction(), version="0", window="14d")
+    assert not found["estimates_waiting"]
+    sound = [point["recall"] for point in found["course"] if "recall" not in point["provisional"]]
+    assert len(sound) > 3
+    assert np.mean(sound) == pytest.approx(0.8, abs=0.03)
+    assert max(sound) < 0.9 < found["course"][-1]["recall"]
+    assert not any("precision" in point["provisional"] for point in found["course"])
+
+
+@pytest.mark.parametrize("window", ["1d", "1000"])
+def test_the_course_marks_what_selective_labels_have_biased(window):
+    course = detail(late_states.only_flagged(), version="0", window=window)["course"]
+    assert {tuple(point["provisional"]) for point in course} == {("accuracy", "recall", "f1")}
+
+
+def test_the_labels_past_the_wait_are_those_on_metrics():
+    driver = late_states.short_wait()
+    worst, *_ = detail(driver, version="0", window="1d")["labels_past_wait"]
+    assert (worst["class"], worst["outcome"]) == ("1", "false_negative")
+    assert worst["share"] == driver.scrape().value("labels_past_wait_ratio", outcome="false_negative") > 0.05
 
 
 @pytest.mark.parametrize(
