@@ -3,12 +3,19 @@
 import re
 import shutil
 import time
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from streameval.outputs import api
+from streameval.outputs.routes import Routes
+from streameval.outputs.server import Server
+from tests.support import late_states
 from tests.support.broker import Record
 from tests.support.daemon import Daemon
+from tests.support.driver import Driver, label, prediction
 from tests.support.events import pair, pairs
 from tests.support.processes import free_port
 
@@ -56,6 +63,20 @@ def visit(browser):
     assert [url for url in requests if not url.startswith(tuple(origins))] == []
 
 
+@pytest.fixture
+def visit_state(visit, monkeypatch):
+    """For states that take days to come about: a driver's monitor is served, at the driver's time."""
+    with ExitStack() as servers:
+
+        def open_page(driver, query=""):
+            monkeypatch.setattr(api, "now_ms", lambda: driver.now_ms)
+            routes = Routes(SimpleNamespace(statuses=lambda: [driver.status()]))
+            server = servers.enter_context(Server("127.0.0.1:0", routes))
+            return visit(SimpleNamespace(address=server.url.removeprefix("http://")), query)
+
+        yield open_page
+
+
 def aged(seconds, events):
     return [Record(event, timestamp_ms=int(1000 * (time.time() - seconds))) for event in events]
 
@@ -67,6 +88,8 @@ def test_it_updates_itself(shared, visit):
     expect(page.locator("#recall small")).to_have_text("30.1% to 95.4%")
     expect(page.locator("#confusion td b")).to_have_text(["3", "1", "0", "4"])
     expect(page.locator("#threshold")).to_contain_text("no scores")
+    expect(page.locator("#scope")).to_have_text("Flag rate37.5%")
+    expect(page.locator(".estimated, .provisional, .legend")).to_have_count(0)
     shared.feed("live", pairs(fn=2))
     expect(page.locator("#recall strong")).to_have_text("50.0%")
 
@@ -158,3 +181,75 @@ def test_it_says_when_kafka_and_then_the_daemon_are_away(tmp_path, visit):
         page = visit(daemon)
         expect(page.locator("#notices")).to_contain_text("Kafka is not being read")
     expect(page.locator("#notices")).to_contain_text("The daemon is not answering")
+
+
+def test_an_estimate_stands_apart_beside_a_withheld_figure(visit_state):
+    driver = late_states.new_version()
+    figures = driver.result(version="1", window="1d").figures
+    value, lower, upper = (figures[f"estimated_recall{end}"] for end in ("", "_lower", "_upper"))
+    page = visit_state(driver, "model=&version=1&window=1d")
+    estimate = page.locator("#recall .estimated")
+    expect(estimate.locator("> *")).to_have_text(
+        ["Estimated", f"≈{value:.1%}", f"{lower:.1%} to {upper:.1%}"]
+    )
+    expect(estimate).to_have_css("border-style", "dashed")
+    expect(page.locator("#recall .measured")).to_contain_text("withheld for delay")
+    expect(page.locator("#recall .measured")).not_to_contain_text("%")
+    expect(page.locator("#precision .measured strong")).to_have_text(f"{figures['precision']:.1%}")
+    expect(page.locator("#notices")).to_contain_text(re.compile("recall.* withheld: the labels of some"))
+    expect(page.locator("#recall .line")).to_have_count(0)
+    expect(page.locator("#recall .faded, #precision .line")).to_have_count(2)
+    expect(page.locator("#scope .measured")).to_contain_text("got their label in the last 1d")
+    expect(page.locator("#scope .estimated")).to_contain_text("All predictions made in the last 1d")
+    expect(page.locator("#maturity")).to_contain_text(f"{figures['window_maturity']:.1%}")
+    expect(page.locator("#scope dd").first).to_have_text(f"{figures['window_predictions']:,.0f}")
+    for width in (390, 700, 1000, 1210):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert estimate.evaluate("box => box.scrollWidth <= box.clientWidth")
+
+    page.get_by_label("1,000 pairs").check()
+    expect(page.locator("#recall .provisional")).to_be_visible()
+    expect(estimate).to_contain_text("only in time windows")
+
+
+def test_at_a_cold_start_figures_and_drop_levels_are_provisional(visit_state):
+    page = visit_state(late_states.early_drop())
+    expect(page.locator("#notices")).to_contain_text("Estimates are waiting for the slowest labels")
+    expect(page.locator("#notices")).to_contain_text(re.compile("Recall has dropped.*levels are provisional"))
+    expect(page.locator("#figures .measured .provisional")).to_have_count(4)
+    expect(page.locator("#figures")).not_to_contain_text("≈")
+
+
+def test_by_prediction_time_the_youngest_points_fade(visit_state):
+    page = visit_state(late_states.by_prediction())
+    expect(page.locator("#scope .measured")).to_contain_text("only those that have a label so far")
+    expect(page.locator("#recall .line, #recall .faded")).to_have_class(["line", "faded"])
+
+
+def test_with_a_default_it_dates_the_window_and_warns_of_a_short_wait(visit_state):
+    page = visit_state(late_states.short_wait())
+    expect(page.locator("#scope .measured")).to_contain_text("made in the 1d that ended 2d ago")
+    expect(page.locator("#notices")).to_contain_text(re.compile("2d is too short.*labels for misses"))
+    expect(page.locator("#notices")).to_contain_text(re.compile("Recall has dropped from .* to an estimated"))
+
+
+def test_a_score_shift_shows_before_any_label(visit_state):
+    driver = Driver(labels={"topic": "labels"}, windows=["1m"])
+    for score in (0.2, 0.7):
+        driver.advance(600).feed(*(prediction(f"{score}-{n}", score > 0.5, score=score) for n in range(2000)))
+    page = visit_state(driver)
+    shift = driver.result().figures["score_shift"]
+    expect(page.locator("#scope dd")).to_have_text(["2,000", "100.0%", f"{shift:.3f}"])
+
+
+def test_a_multiclass_join_estimates_accuracy_and_keeps_names_as_text(visit_state):
+    driver = Driver(task="multiclass", labels={"topic": "labels", "wait": "1m"})
+    for turn in range(5):
+        named = [(f"{turn}-{n}", MARKUP if n % 2 else "cat") for n in range(200)]
+        driver.feed(*(prediction(*one) for one in named)).feed(*(label(*one) for one in named)).advance(30)
+    page = visit_state(driver)
+    expect(page.locator("#accuracy .estimated")).to_contain_text("≈")
+    expect(page.locator("#recall .estimated")).to_contain_text("only for accuracy")
+    expect(page.locator("#scope")).to_contain_text(f"Predicted {MARKUP}")
+    assert page.locator("main img, body script").count() == 0

@@ -36,6 +36,9 @@ export const heading = (title, note) => el("h2", {}, title, " ", note && el("sma
 
 export const empty = (...why) => el("p", { class: "empty" }, why);
 
+export const caveat = () => el("p", { class: "caveat" },
+  el("span", { class: "provisional" }, "provisional"), " These come from the labels so far, which may be no fair sample.");
+
 export const facts = (pairs) =>
   pairs.map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value)));
 

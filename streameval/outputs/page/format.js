@@ -1,3 +1,5 @@
+export const TITLES = { recall: "Recall", precision: "Precision", f1: "F1", accuracy: "Accuracy" };
+
 const UNDEFINED = "–";
 const UNITS = [["d", 86400], ["h", 3600], ["min", 60]];
 
@@ -25,6 +27,12 @@ export const duration = defined((seconds) => {
 export function ago(timeMs, nowMs) {
   if (!timeMs) return "never";
   return nowMs - timeMs < 1000 ? "just now" : `${duration((nowMs - timeMs) / 1000)} ago`;
+}
+
+/** Exactly, as a setting would be spelt. */
+export function span(ms) {
+  const [unit, size] = [...UNITS, ["s", 1]].find(([, size]) => ms % (1000 * size) === 0) ?? ["ms", 0.001];
+  return `${Math.round(ms / 1000 / size)}${unit === "min" ? "m" : unit}`;
 }
 
 export const windowName = (window) => (/^\d+$/.test(window) ? `${count(Number(window))} pairs` : window);

@@ -6,13 +6,14 @@ import { showFigures } from "./figures.js";
 import { showFlow, showRejections } from "./intake.js";
 import { showFailure, showNotices } from "./notices.js";
 import { choose, onPick, showPickers } from "./pickers.js";
+import { showScope } from "./scope.js";
 import { showThreshold } from "./threshold.js";
 import { showClasses, showSlices } from "./worst.js";
 
 const EVERY_MS = 2000;
 const TIMEOUT_MS = 10_000;
 const MONITOR_PANELS = [showNotices, showFlow, showRejections];
-const MODEL_PANELS = [showFigures, showThreshold, showConfusion, showClasses, showSlices];
+const MODEL_PANELS = [showFigures, showScope, showThreshold, showConfusion, showClasses, showSlices];
 
 let timer;
 let latest = 0;

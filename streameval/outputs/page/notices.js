@@ -1,9 +1,14 @@
 // What the reader must know before trusting the figures, and why there are none.
 
 import { byId, el, show } from "./dom.js";
-import { ago, count, percent, windowName } from "./format.js";
+import { ago, count, percent, span, TITLES, windowName } from "./format.js";
 
 const SHOWN_DROPS = 3;
+const SHOWN_OUTCOMES = 3;
+const MAX_PAST_WAIT = 0.05;
+const OUTCOMES = { true_positive: "hits", false_negative: "misses", false_positive: "false alarms" };
+
+const listed = (words) => new Intl.ListFormat("en").format(words);
 
 const notice = (kind, title, text) => el("p", { class: `notice ${kind}` }, el("b", {}, title), " ", text);
 
@@ -19,7 +24,7 @@ export function showNotices(view) {
   else setState("good", "Live");
   document.body.classList.remove("stale");
   show("notices", problem && notice("bad", "Kafka is not being read.", problem), drops(view),
-    unjudged(view), gap(view));
+    unjudged(view), gap(view), view.detail && !view.detail.withheld && [late(view), pastWait(view)]);
 }
 
 export function showFailure(error) {
@@ -29,14 +34,20 @@ export function showFailure(error) {
     `Any figures below are out of date. Trying again (${error.message}).`));
 }
 
-function drops({ detail, nowMs }) {
+function drops({ monitor, detail, nowMs }) {
   const all = detail?.drops ?? [];
   const whose = (drop) => (drop.class === detail.positive ? "" : ` of ${drop.class}`);
   const others = all.slice(SHOWN_DROPS).map((drop) => drop.rate + whose(drop));
+  // With a join the new level allows for labels to come, so it is an estimate.
+  const since = (drop) => (monitor.label_topic
+    ? [`an estimated ${percent(drop.since)}, in predictions made since around ${ago(drop.began_ms, nowMs)}. `,
+      `Flagged ${ago(drop.flagged_ms, nowMs)}.`,
+      drop.provisional && " Both levels are provisional: the slowest labels have not been seen yet."]
+    : `${percent(drop.since)}, starting around ${ago(drop.began_ms, nowMs)}.`);
   return [
     all.slice(0, SHOWN_DROPS).map((drop) => notice("bad",
       `${drop.rate === "recall" ? "Recall" : "Precision"}${whose(drop)} has dropped`,
-      `from ${percent(drop.before)} to ${percent(drop.since)}, starting around ${ago(drop.began_ms, nowMs)}.`)),
+      [`from ${percent(drop.before)} to `, since(drop)])),
     others.length > 0 && notice("bad", "Also dropped:", `${others.join(", ")}.`),
   ];
 }
@@ -44,6 +55,25 @@ function drops({ detail, nowMs }) {
 function unjudged({ monitor, detail }) {
   return !monitor.refilling && detail?.drops_unjudged.length > 0 && notice("bad", "A new drop would not be seen.",
     `This version's new pairs are kept from drop detection: ${detail.drops_unjudged.join(", ").replaceAll("_", " ")}.`);
+}
+
+function late({ monitor, detail }) {
+  const named = (figures) => listed(figures.map((name) => (name === "f1" ? TITLES.f1 : name)));
+  return [
+    detail.figure_withheld.filter(({ figures }) => figures.every((name) => name in TITLES))
+      .map(({ figures, message }) => notice("warn",
+        `Measured ${named(figures)} ${figures.length > 1 ? "are" : "is"} withheld:`, `${message}.`)),
+    detail.estimates_waiting && notice("", "Estimates are waiting for the slowest labels.",
+      `They begin once the delays are known, at the latest after one wait of ${span(monitor.label_wait_ms)}.`),
+  ];
+}
+
+function pastWait({ monitor, detail }) {
+  const whose = (one) => (one.class === detail.positive ? "" : ` of ${one.class}`);
+  const lost = detail.labels_past_wait.filter(({ share }) => share > MAX_PAST_WAIT).slice(0, SHOWN_OUTCOMES)
+    .map((one) => `${percent(one.share)} of the labels for ${OUTCOMES[one.outcome]}${whose(one)}`);
+  return lost.length > 0 && notice("warn", `The wait of ${span(monitor.label_wait_ms)} is too short.`,
+    `It loses at least ${listed(lost)}, which biases measured and estimated figures alike. Raise labels.wait.`);
 }
 
 function gap({ monitor, choice, detail, nowMs }) {

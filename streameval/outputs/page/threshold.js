@@ -1,6 +1,6 @@
 // The precision-recall curve and its slider. The slider is never rebuilt, so it keeps focus and a drag.
 
-import { byId, el, empty, facts, show } from "./dom.js";
+import { byId, caveat, el, empty, facts, show } from "./dom.js";
 import { count, decimal, percent, score } from "./format.js";
 import { area, dot, line, plot } from "./plot.js";
 import { remember, remembered } from "./url.js";
@@ -32,6 +32,7 @@ export function showThreshold(latest) {
   byId("threshold").hidden = monitor.threshold == null;
   byId("chooser").hidden = !curve;
   show("no-curve", !curve && empty(whyNoCurve(detail)));
+  show("curve-caveat", curve && detail.figure_provisional.includes("scores") && caveat());
   if (!curve) return;
 
   const wanted = Number.parseFloat(remembered("threshold"));

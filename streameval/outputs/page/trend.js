@@ -1,6 +1,6 @@
 // One figure over time. The axis is logarithmic in age, as the daemon's history is.
 
-import { empty } from "./dom.js";
+import { el, empty } from "./dom.js";
 import { ago, percent } from "./format.js";
 import { area, band, dot, line, plot } from "./plot.js";
 
@@ -9,7 +9,7 @@ const MIN_TICK_GAP = 0.16;
 
 const stretch = (ageMs) => Math.log1p(Math.max(0, ageMs) / 10_000);
 
-export function trendChart(name, trend, nowMs, drop) {
+export function trendChart(name, trend, nowMs, drop, axisName) {
   const points = trend.filter((point) => point[name] != null);
   if (!points.length) return empty("Too few pairs to draw a course.");
   const reach = stretch(Math.max(60_000, nowMs - trend[0].start_ms));
@@ -23,19 +23,33 @@ export function trendChart(name, trend, nowMs, drop) {
     ...points.map((point) => [(x(point.start_ms) + x(point.end_ms)) / 2, y(point)]),
     [x(last.end_ms), y(last)],
   ];
-  const tip = (point) => `${percent(point[name])}, ${ago(point.start_ms, nowMs)} to ${ago(point.end_ms, nowMs)}`;
-  return plot({
-    label: `The recent course of ${name}`,
+  const biased = (point) => point.provisional.includes(name);
+  const sound = [first, ...points, last].map((point) => !biased(point));
+  const tip = (point) => `${percent(point[name])}, ${ago(point.start_ms, nowMs)} to ${ago(point.end_ms, nowMs)}${
+    biased(point) ? ", provisional" : ""}`;
+  const chart = plot({
+    label: `The recent course of measured ${name}`,
     xTicks: AGES.filter(([, ageMs]) => stretch(ageMs) <= reach)
       .map(([text, ageMs]) => [x(nowMs - ageMs), text])
       .filter(([at], index, all) => !index || all[index - 1][0] - at > MIN_TICK_GAP),
     yTicks: [[0, `${Math.round(100 * floor)}`], [1, "100"]],
     marks: [
       drop && band(x(drop.began_ms), 1, { class: "since-drop" }),
-      area(path),
-      line(path),
+      stretches(path, sound).map((one) => (one.sound ? [area(one.path), line(one.path)] : line(one.path, "faded"))),
       points.map((point) => band(x(point.start_ms), x(point.end_ms), { class: "tip", title: tip(point) })),
     ],
-    dots: dot(path.at(-1)),
+    dots: !biased(last) && dot(path.at(-1)),
   });
+  return [chart, axisName && el("small", { class: "legend" }, axisName, points.some(biased) && " Dotted: provisional.")];
+}
+
+/** Splits a path into runs of steps that are alike. A step is sound if both its ends are. */
+function stretches(path, sound) {
+  const found = [];
+  for (let at = 1; at < path.length; at++) {
+    const both = sound[at - 1] && sound[at];
+    if (found.at(-1)?.sound !== both) found.push({ sound: both, path: [path[at - 1]] });
+    found.at(-1).path.push(path[at]);
+  }
+  return found;
 }

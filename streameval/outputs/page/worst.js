@@ -1,6 +1,6 @@
 // The worst slices and classes, in the daemon's order.
 
-import { byId, el, empty, heading, show, table } from "./dom.js";
+import { byId, caveat, el, empty, heading, show, table } from "./dom.js";
 import { count, percent } from "./format.js";
 
 const SHOWN = 10;
@@ -42,9 +42,10 @@ const scope = ({ total, worst }) =>
 function ranking([name, size, ranked], rows, detail, whole) {
   if (detail.withheld) return empty(`Withheld: ${detail.withheld}.`);
   if (!rows.length) return empty(`No pair in this window has a ${name.toLowerCase()}.`);
-  return table("ranking", [name, size, "Recall", "Precision", ranked], rows.slice(0, SHOWN).map((row) =>
+  const unfair = detail.figure_provisional.length > 0 && caveat();
+  return [unfair, table("ranking", [name, size, "Recall", "Precision", ranked], rows.slice(0, SHOWN).map((row) =>
     el("tr", { class: row.at_best != null && row.at_best < whole - CLEARLY_WORSE ? "poor" : "" },
       el("th", { scope: "row" }, row.name),
       [count(row.size), percent(row.recall), percent(row.precision)].map((text) => el("td", {}, text)),
-      el("td", {}, el("span", { class: "bar", style: { "--share": row.ranked ?? 0 } }), el("b", {}, percent(row.ranked))))));
+      el("td", {}, el("span", { class: "bar", style: { "--share": row.ranked ?? 0 } }), el("b", {}, percent(row.ranked))))))];
 }
