@@ -7,6 +7,7 @@ import sys
 from streameval.commands.demo.fraud import LONG_ENOUGH_TO_PAGE, TOPICS
 from streameval.commands.demo.traffic import Traffic, create_topics
 from streameval.errors import ExpectedError
+from streameval.sources.clock import now_ms
 
 
 def main() -> None:
@@ -19,7 +20,8 @@ def main() -> None:
         create_topics(brokers, TOPICS)
     except ExpectedError as error:
         parser.exit(error.exit_status, f"error: {error}\n")
-    with Traffic(brokers, LONG_ENOUGH_TO_PAGE):
+    with Traffic(brokers, LONG_ENOUGH_TO_PAGE) as traffic:
+        traffic.model.begin(now_ms())
         print(f"sending to {' and '.join(TOPICS)} at {brokers}", flush=True)
         signal.pause()
 

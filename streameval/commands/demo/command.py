@@ -11,6 +11,7 @@ from streameval.commands import options
 from streameval.config import Config, validate
 from streameval.daemon.process import Daemon
 from streameval.log import log
+from streameval.sources.clock import now_ms
 
 
 def demo(listen: options.Listen = None, brokers: options.Brokers = None) -> None:
@@ -31,4 +32,11 @@ def demo(listen: options.Listen = None, brokers: options.Brokers = None) -> None
         if brokers:
             traffic.create_topics(brokers, fraud.TOPICS)
         model = stack.enter_context(traffic.Traffic(kafka["brokers"])).model
-        raise typer.Exit(daemon.run(stack.enter_context(screen.Screen(daemon, model)).update))
+        shown = stack.enter_context(screen.Screen(daemon, model))
+
+        def each_second() -> None:
+            if daemon.ready:  # so that a first start's compiling does not eat into the story
+                model.begin(now_ms())
+            shown.update()
+
+        raise typer.Exit(daemon.run(each_second))

@@ -11,10 +11,14 @@ from streameval.commands.demo.fraud import FraudModel
 from streameval.core.drops.detection import drop_statuses
 from streameval.core.results import results
 from streameval.daemon.process import Daemon
-from streameval.outputs.terminal import quality_table
+from streameval.outputs.terminal import recall_table
 from streameval.sources.clock import now_ms
 
 PLAIN_EVERY_SECONDS = 5
+LEGEND = (
+    "Measured: from the labels that came in the window (? if they may be unfair).\n"
+    "Estimated: for the predictions made in it, once all their labels are in."
+)
 
 
 class Screen:
@@ -44,7 +48,8 @@ class Screen:
         status = self._daemon.statuses()[0]
         scored = list(results(status.snapshot))
         alarms = [
-            f"ALERT: the recall of version {one.version} dropped from {drop.before:.2f} to {drop.since:.2f}."
+            f"ALERT: the recall of version {one.version} dropped from {drop.before:.2f} "
+            f"to an estimated {drop.since:.2f}."
             for one in drop_statuses(status.snapshot)
             if (drop := one.drops.get("recall"))
         ]
@@ -54,11 +59,13 @@ class Screen:
             story = Text("\n".join(alarms), "bold red")
         elif self._model.broken(now_ms()):
             story = Text(
-                "A new kind of fraud has begun to get past version 1 in the Americas: watch its recall.",
+                "A new kind of fraud is getting past version 1 in the Americas. Its chargebacks are slow, "
+                "so watch the estimate move first.",
                 "yellow",
             )
         else:
             story = Text("No drop in recall.", "green")
+        legend = Text(LEGEND, "dim")
         footer = Text(f"Live page: {self._daemon.server.url}/    Metrics: /metrics    Ctrl-C stops", "dim")
         flow = Text(f"{status.health['pending_predictions']:,} predictions are waiting for their labels.")
-        return Group(quality_table(scored), story, flow, footer)
+        return Group(recall_table(scored), legend, story, flow, footer)

@@ -15,6 +15,7 @@ from streameval.sources.clock import now_ms
 TICK_SECONDS = 0.1
 WAIT_SECONDS = 20
 PARTITIONS = 4
+MAX_QUEUED = 200_000  # messages; the whole history must fit
 
 
 def create_topics(brokers: str, topics: Sequence[str]) -> None:
@@ -35,7 +36,8 @@ class Traffic:
     def __init__(self, brokers: str, cycle: Cycle = BRIEF) -> None:
         self.model = FraudModel(now_ms(), cycle)
         # The embedded broker returns one batch a fetch, so batches must not be tiny.
-        self._producer = Producer({"bootstrap.servers": brokers, "log_level": 0, "linger.ms": 100})
+        batching = {"linger.ms": 100, "queue.buffering.max.messages": MAX_QUEUED}
+        self._producer = Producer({"bootstrap.servers": brokers, "log_level": 0, **batching})
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._flow, daemon=True)
 
