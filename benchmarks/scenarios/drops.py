@@ -8,6 +8,7 @@ import numpy as np
 from river.drift import ADWIN
 
 from benchmarks.harness.report import against_goal, print_table
+from benchmarks.scenarios import late_drops
 from tests.support.flag_stream import REGIONS, false_alarms, flags_until_seen
 from tests.support.recall_stream import RecallStream, alarms
 
@@ -110,3 +111,4 @@ def run(seed: int) -> None:
             f"False shifts in 30 days of a ±30% daily swing, with {REGIONS} slice values",
             [row.result() for row in swings],
         )
+    late_drops.run(seed)

@@ -1,6 +1,6 @@
 """Decides, for a join's windows, what is estimated and which measured figures are withheld or provisional."""
 
-from collections.abc import Iterator
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -36,30 +36,56 @@ class LateLabels:
         if not cohorts.labelling or code not in cohorts or length_ms is None:
             return Lateness({}, [], ())
         recent = bool(length_ms) and cohorts.spans[code][1] >= snapshot.now_ms - length_ms
-        if not recent and (cohorts.labelling.defaults or not measured.total):
-            return Lateness({}, [], ())
-        outlook = self._outlook(code)
-        estimates = outlook.estimates(length_ms) if recent else {}
-        if outlook.defaults or not measured.total:
+        estimates = self._outlook(code).estimates(length_ms) if recent else {}
+        if cohorts.labelling.defaults or not measured.total:
             return Lateness(estimates, [], ())
-        biases = outlook.biases(length_ms, measured)
-        delayed, sampled = self._biased(code, window, *biases)
+        outlook, place = self._outlook(code), (*snapshot.models[code], window)
+        before = {name for standing in snapshot.standing for name in standing.biased.get(place, ())}
+        by_selection = outlook.bias.by_selection(outlook.selection.weights)
+        delayed, sampled = (
+            _moved(outlook.bias.in_window(length_ms, measured), before),
+            _moved(by_selection, before),
+        )
+        for standing in snapshot.standing:
+            standing.note_biased(place, sorted(delayed | sampled))
         # A replaced version has no alert to lose, and nor has a figure that its labels could never lower.
         has_stand_in = {name for name in RATIOS if f"estimated_{name}" in estimates}
         retired = code not in self._serving and not recent
         withheld = {causes.LABEL_DELAY: delayed if retired else delayed & has_stand_in}
         if outlook.settled and outlook.selection.fair:
-            unknown = {name for name, bias in biases[1].items() if bias is None}
+            unknown = {name for name, bias in by_selection.items() if bias is None}
             withheld[causes.SELECTIVE_LABELS] = sampled & (has_stand_in | unknown)
-        biased = delayed | sampled if outlook.settled else set(RATIOS)
-        if biased:  # so is whatever else is made from the same pairs, and has no estimate
-            biased |= {SCORES, *RATIOS - biases[0].keys()}
-        shown = biased.difference(*withheld.values())
         return Lateness(
             estimates,
             [one._replace(figures=_in_order(names)) for one, names in withheld.items() if names],
-            _in_order(shown),
+            _in_order(_doubtful(outlook, delayed | sampled).difference(*withheld.values())),
         )
+
+    def provisional_between(self, code: int, start_ms: int, end_ms: int) -> tuple[str, ...]:
+        """Of the figures of the pairs with these times."""
+        cohorts = self._snapshot.cohorts
+        if not cohorts.labelling or cohorts.labelling.defaults or code not in cohorts:
+            return ()
+        outlook = self._outlook(code)
+        biases = outlook.bias.between(start_ms, end_ms), outlook.bias.by_selection(outlook.selection.weights)
+        return _in_order(_doubtful(outlook, _moved(biases[0]) | _moved(biases[1])) - {SCORES})
+
+    def waits_for_slow_labels(self, code: int) -> bool:
+        cohorts = self._snapshot.cohorts
+        return bool(cohorts.labelling and code in cohorts and not self._outlook(code).settled)
+
+    def past_wait(self, code: int) -> dict[tuple[str, str], float]:
+        """By class and outcome, for a version that serves: the share of labels that `labels.wait` loses."""
+        snapshot, cohorts = self._snapshot, self._snapshot.cohorts
+        if not cohorts.labelling or snapshot.refilling or code not in self._serving or code not in cohorts:
+            return {}
+        if (shares := lost_shares(maturing := cohorts.maturing(code))) is None:
+            return {}
+        wanted = np.argwhere(~np.isnan(shares) & snapshot.task.reports(maturing.line.classes)).tolist()
+        return {
+            (snapshot.classes[maturing.line.classes[row]], OUTCOME_NAMES[outcome]): shares.item(outcome, row)
+            for outcome, row in wanted
+        }
 
     def _outlook(self, code: int) -> Outlook:
         if code not in self._outlooks:
@@ -68,34 +94,17 @@ class LateLabels:
             self._outlooks[code] = Outlook(maturing, task.headline_classes, task.estimable, snapshot.weighted)
         return self._outlooks[code]
 
-    def _biased(self, code: int, window: str, *biases: Figures) -> list[set[str]]:
-        """For each set of biases, the figures that are moved too far."""
-        place, standings = (*self._snapshot.models[code], window), self._snapshot.standing
-        before = {name for standing in standings for name in standing.biased.get(place, ())}
-        found = [
-            {
-                name
-                for name, bias in one.items()
-                if bias is None or bias > MAX_BIAS * RELEASE ** (name in before)
-            }
-            for one in biases
-        ]
-        for standing in standings:
-            standing.note_biased(place, sorted(set().union(*found)))
-        return found
+
+def _doubtful(outlook: Outlook, biased: set[str]) -> set[str]:
+    """What is made from the same pairs as a biased figure, and cannot be judged on its own, is too."""
+    if not outlook.settled:
+        return {*RATIOS, SCORES}
+    return biased and biased | {*RATIOS, SCORES} - outlook.estimable
 
 
-def past_wait_shares(snapshot: Snapshot) -> Iterator[tuple[int, tuple[str, str], float]]:
-    """For each serving version, and each class and outcome: the share of labels that `labels.wait` loses."""
-    cohorts = snapshot.cohorts
-    for code in (
-        serving(snapshot.models, snapshot.traffic) if cohorts.labelling and not snapshot.refilling else ()
-    ):
-        if code in cohorts and (shares := lost_shares(maturing := cohorts.maturing(code))) is not None:
-            wanted = ~np.isnan(shares) & snapshot.task.reports(maturing.line.classes)
-            for outcome, row in np.argwhere(wanted).tolist():
-                names = snapshot.classes[maturing.line.classes[row]], OUTCOME_NAMES[outcome]
-                yield code, names, shares.item(outcome, row)
+def _moved(biases: Figures, before: Container[str] = ()) -> set[str]:
+    limits = {name: MAX_BIAS * (RELEASE if name in before else 1) for name in biases}
+    return {name for name, bias in biases.items() if bias is None or bias > limits[name]}
 
 
 def _in_order(figures: set[str]) -> tuple[str, ...]:

@@ -6,7 +6,8 @@ of a snapshot that its readers change. It goes by names, which all shards share,
 assignment.
 """
 
-from typing import NamedTuple
+from enum import StrEnum, auto
+from typing import Any, NamedTuple
 
 from streameval.core.saving import Json
 
@@ -22,13 +23,19 @@ class Drop(NamedTuple):
     provisional: bool
 
 
+class Stage(StrEnum):
+    STANDING = auto()
+    REPLACED = auto()  # it stood when its version was
+    RECOVERED = auto()
+
+
 class KnownDrop(NamedTuple):
     drop: Drop
     level_since_ms: int  # where the level began that a further fall is measured from
     trials: float  # since it began
-    seen_ms: int
+    seen_ms: int  # until when it is known to have lasted
     confined: bool  # to its version, so that a successor must show it in its own labels
-    serving: bool
+    stage: Stage
 
 
 class Standing:
@@ -51,7 +58,12 @@ class Standing:
 
     def restore(self, saved: Json) -> None:
         self.drops = {
-            tuple(series): {version: KnownDrop(Drop(*drop), *rest) for version, (drop, *rest) in known}
+            tuple(series): {version: _restored(*one) for version, one in known}
             for series, known in saved["drops"]
         }
         self.biased = {tuple(place): figures for place, figures in saved["biased"]}
+
+
+def _restored(drop: list[Any], *rest: Any) -> KnownDrop:
+    known = KnownDrop(Drop(*drop), *rest)
+    return known._replace(stage=Stage(known.stage))

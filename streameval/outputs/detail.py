@@ -1,17 +1,17 @@
 """Gathers all that is known of one model version in one window, for the page's API."""
 
-from dataclasses import replace
 from itertools import islice
 
 from streameval.core.drops.detection import drop_statuses
 from streameval.core.figures.confusion import design_effect, f1_interval
-from streameval.core.results import Result, results
+from streameval.core.late import LateLabels
+from streameval.core.predicted import EarlierScores
+from streameval.core.results import Result
 from streameval.core.saving import Json
 from streameval.core.snapshot import Snapshot
 from streameval.core.sums.kinds import Kind
 from streameval.core.sums.lookup import Sums
 from streameval.core.trend import trend
-from streameval.outputs import lateness
 from streameval.outputs.status import Status
 
 MAX_ROWS = 50  # of classes, slices and drops
@@ -19,7 +19,8 @@ MAX_ROWS = 50  # of classes, slices and drops
 
 def detail(status: Status, model: int, window: str) -> Json:
     snapshot = status.snapshot
-    result = _result(snapshot, model, window)
+    late, sums = LateLabels(snapshot), Sums(snapshot.windows[window].of_models(model))
+    result = Result(snapshot, sums, model, window, EarlierScores(snapshot), late)
     effect = _design_effect(snapshot, model, window)
     slices = [
         {
@@ -43,12 +44,12 @@ def detail(status: Status, model: int, window: str) -> Json:
         "scores_withheld": result.scores_withheld,
         "figure_withheld": [one._asdict() for one in result.causes],
         "figure_provisional": result.provisional,
-        "estimates_waiting": lateness.estimates_waiting(snapshot, model),
-        "labels_past_wait": lateness.labels_past_wait(snapshot, model)[:MAX_ROWS],
+        "estimates_waiting": late.waits_for_slow_labels(model),
+        "labels_past_wait": _past_wait(late, model),
         "drops_unjudged": snapshot.unjudged.get(model, []),
         "positive": next(iter(result.headline_classes), None),
         "figures": figures,
-        "course": [] if result.withheld else _course(snapshot, model),
+        "course": [] if result.withheld else _course(snapshot, model, late),
         "confusion": _matrix(result),
         "curve": _curve(result, status.config.score_threshold),
         "classes": _worst(ranked_classes, result),
@@ -56,11 +57,6 @@ def detail(status: Status, model: int, window: str) -> Json:
         "drops": _drops(snapshot, model),
         "predicted_share": result.predicted.shares(),
     }
-
-
-def _result(snapshot: Snapshot, model: int, window: str) -> Result:
-    tally = snapshot.windows[window].of_models(model)
-    return next(results(replace(snapshot, models={model: snapshot.models[model]}, windows={window: tally})))
 
 
 def _design_effect(snapshot: Snapshot, model: int, window: str) -> float:
@@ -75,12 +71,21 @@ def _design_effect(snapshot: Snapshot, model: int, window: str) -> float:
     return design_effect(*terms)
 
 
-def _course(snapshot: Snapshot, model: int) -> list[Json]:
-    points = trend(snapshot, model)
+def _course(snapshot: Snapshot, model: int, late: LateLabels) -> list[Json]:
     return [
-        {"start_ms": point.start_ms, "end_ms": point.end_ms, **point.figures, "provisional": names}
-        for point, names in zip(points, lateness.provisional_figures(snapshot, model, points), strict=True)
+        {
+            "start_ms": start_ms,
+            "end_ms": end_ms,
+            **figures,
+            "provisional": late.provisional_between(model, start_ms, end_ms),
+        }
+        for start_ms, end_ms, figures in trend(snapshot, model)
     ]
+
+
+def _past_wait(late: LateLabels, model: int) -> list[Json]:
+    largest = sorted(late.past_wait(model).items(), key=lambda item: -item[1])[:MAX_ROWS]
+    return [{"class": name, "outcome": outcome, "share": share} for (name, outcome), share in largest]
 
 
 def _worst(rows: list[Json], result: Result) -> Json:

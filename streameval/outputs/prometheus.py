@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from streameval import __version__
 from streameval.core.drops.detection import drop_statuses
 from streameval.core.figures.confusion import Figures, prefixed
-from streameval.core.late import past_wait_shares
+from streameval.core.late import LateLabels
 from streameval.core.results import Result, results, threshold_name
 from streameval.core.shifts import most_series, shifts
 from streameval.core.windows.time_window import MAX_MATRIX_CLASSES
@@ -95,9 +95,11 @@ def _samples(status: Status) -> Iterator[SeriesValue]:
     # A tier goes whole or not at all, so that no sum over classes is silently short.
     shifted, steady, untested = _shifts(status)
     withheld += untested
+    late = LateLabels(status.snapshot)
     past_wait: list[SeriesValue] = [
         ("labels_past_wait_ratio", (monitor, *status.snapshot.models[code], *names), share)
-        for code, names, share in past_wait_shares(status.snapshot)
+        for code in status.snapshot.models
+        for names, share in late.past_wait(code).items()
     ]
     tiers = [(len(one), iter(one)) for one in (shifted, past_wait, quiet)]
     tiers += [*(_tier(tier, scored, status) for tier in _TIERS), (len(steady), iter(steady))]

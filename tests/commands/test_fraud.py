@@ -63,9 +63,8 @@ def test_the_warning_comes_before_the_measurement(seed):
     ]
     assert demo.recalls("1m")[0] < healthy - 0.08
 
-    # The last chargebacks come a wait later, and the cohorts after them need another to be complete.
     for seconds in range(RECOVERS_S + 5, LENGTH_S + BREAKS_S, 5):
-        assert demo.drops_at(seconds) <= (DROP if seconds < RECOVERS_S + 150 else set())
+        assert demo.drops_at(seconds) <= (DROP if seconds < RECOVERS_S + 100 else set())
     assert not demo.driver.rejected
 
 

@@ -42,5 +42,13 @@ class Metrics:
 
 def of_pairs(samples):
     """Without the series that describe predictions, labelled or not."""
-    names = ("window_predictions", "predicted_share", "predictions_shifted", "score_shift")
-    return [one for one in samples if not one.name.endswith(names)]
+    names = (
+        "window_predictions",
+        "predicted_share",
+        "predictions_shifted",
+        "score_shift",
+        "_maturity",
+        "_provisional",
+        "_past_wait_ratio",
+    )
+    return [one for one in samples if not one.name.endswith(names) and "_estimated_" not in one.name]

@@ -71,7 +71,7 @@ def _judge(hits_before, positives_before, start_s, since_s):
         if began_ms or may_have_fallen(readings, EVIDENCE):
             widths_ms = 1.0 * np.diff(edges[first:])
             factor, swing = learn_spread(readings[0, HITS], readings[0, TRIALS], widths_ms, np.inf, room)
-            plain = factor == 1 or find_drop(readings.copy(), EVIDENCE, swing)[0] >= 0
+            plain = (factor == 1 and not swing) or find_drop(readings.copy(), EVIDENCE, 0.0)[0] >= 0
             fall, rise = find_drop(readings, factor * EVIDENCE, swing)
             fall = fall if plain else -1
             at = np.searchsorted(edges[first:], began_ms, side="right") - 1

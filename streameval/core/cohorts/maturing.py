@@ -95,7 +95,9 @@ class Maturing:
         self.curves = DelayCurves(labels, self._series, seen_bins, weights, edges_ms[: bins + 1])
         self.likely = self.shares_at(self.read_ms, np.zeros(self._series))
         arrivals = line.measures[Measure.ARRIVALS]
-        uneven_ms = unevenness_ms(arrivals, self._series, line.edges_ms, int(line.starts_ms.min()))
+        buckets = np.searchsorted(line.edges_ms, line.starts_ms, "right") - 1
+        traffic = np.bincount(buckets, self.predicted.sum(axis=0), len(line.edges_ms) - 1)
+        uneven_ms = unevenness_ms(arrivals, self._series, line.edges_ms, traffic)
         self.unevenness_ms = np.minimum(uneven_ms, self.curves.quantiles_ms(NEARLY_ALL))
         # Labels that were slower than the curves reach would make the oldest cohorts look unlike the rest.
         # After the first few jobs they are all that those cohorts have.

@@ -7,25 +7,36 @@ from streameval.core.cohorts.line import Sparse
 from streameval.kernels.arrays import Array
 
 RECENT_MS = 35 * DAY_MS  # long enough to hold a monthly job
-JOB_RATE = 3  # times the usual rate
+JOB_RATE = 3  # a job has this many times the usual rate, and the lull before it as many times less
 CHANCE = 4  # standard deviations
 DUE_IN_A_PAUSE = 12  # labels. With fewer, a silence may be chance
 
 
-def unevenness_ms(arrivals: Sparse, series: int, edges_ms: Array, since_ms: int) -> Array:
-    """For each series, its longest recent pause, or the most time's worth of labels that came in one job."""
-    size = len(edges_ms) - 1
+def unevenness_ms(arrivals: Sparse, series: int, edges_ms: Array, traffic: Array) -> Array:
+    """
+    For each series, its longest recent pause, or the most time's worth of labels that came in one job.
+
+    `traffic` has the predictions of each bucket. Quick labels follow that, and slow ones the clock, so a
+    bucket stands out only if it does by both.
+    """
+    size, recent = len(traffic), edges_ms[1:] > edges_ms[-1] - RECENT_MS
+    widths_ms = np.diff(edges_ms) * recent * (traffic.cumsum() > 0)
     counts = np.bincount(arrivals.series * size + arrivals.cohorts, arrivals.amounts, series * size)
-    widths_ms = np.diff(edges_ms.clip(since_ms)) * (edges_ms[1:] > edges_ms[-1] - RECENT_MS)
     counts = counts.reshape(series, size).clip(0) * (widths_ms > 0)
-    gaps_ms = widths_ms.sum() / np.maximum(counts.sum(axis=1), 1)
-    due = widths_ms / np.maximum(gaps_ms[:, None], 1e-9)
-    jobs = _largest_run(counts, counts > JOB_RATE * due + CHANCE * (np.sqrt(due) + 1))
-    pauses = _largest_run(due, (counts == 0) & (counts.cumsum(axis=1) > 0))
-    return np.asarray(gaps_ms * np.maximum(jobs, pauses * (pauses >= DUE_IN_A_PAUSE)))
+    totals = counts.sum(axis=1, keepdims=True)
+    by_clock, by_traffic = (totals * one / max(one.sum(), 1e-9) for one in (widths_ms, traffic * recent))
+    least, most = np.minimum(by_clock, by_traffic), np.maximum(by_clock, by_traffic)
+    busy = counts > JOB_RATE * most + CHANCE * (np.sqrt(most) + 1)
+    # A surge of mistakes is busy too, but follows no lull.
+    before = np.maximum.accumulate(np.where(busy, 0, np.arange(size)), axis=1)
+    jobs = _run_sums(counts, busy & np.take_along_axis(JOB_RATE * counts <= least, before, axis=1))
+    silent = (counts == 0) & (counts.cumsum(axis=1) > 0)
+    pauses = _run_sums(by_clock, silent) * (_run_sums(by_traffic, silent) >= DUE_IN_A_PAUSE)
+    largest = np.maximum(jobs, pauses * (pauses >= DUE_IN_A_PAUSE)).max(axis=1)
+    return np.asarray(largest * widths_ms.sum() / np.maximum(totals[:, 0], 1))
 
 
-def _largest_run(amounts: Array, wanted: Array) -> Array:
-    """For each row, the largest sum over wanted neighbours."""
+def _run_sums(amounts: Array, wanted: Array) -> Array:
+    """In each row, the sums over wanted neighbours so far."""
     so_far = (amounts * wanted).cumsum(axis=1)
-    return np.asarray((so_far - np.maximum.accumulate(np.where(wanted, 0, so_far), axis=1)).max(axis=1))
+    return np.asarray(so_far - np.maximum.accumulate(np.where(wanted, 0, so_far), axis=1))

@@ -13,7 +13,7 @@ from streameval.core.drops.verdict import Verdict
 from streameval.core.figures.confusion import Figures
 from streameval.core.lifetimes import serving
 from streameval.core.snapshot import Snapshot
-from streameval.core.standing import Drop, KnownDrop, Series
+from streameval.core.standing import Drop, KnownDrop, Series, Stage
 from streameval.kernels.arrays import Array
 
 
@@ -79,15 +79,15 @@ def _drops(snapshot: Snapshot, code: int, needed: float) -> dict[tuple[int, str]
             series = model, snapshot.classes[line.classes[row]], rate
             others = _known(snapshot, series)
             own = others.pop(version, None)
-            if not own and not may_have_fallen(by_class[row], enough[row]):
+            if not (own and own.stage is Stage.STANDING) and not may_have_fallen(by_class[row], enough[row]):
                 continue
-            own = own if own and own.serving and own.drop.began_ms > baseline_ms else None
+            own = own if own and own.drop.began_ms > baseline_ms else None
             provisional = bool(maturing and not maturing.settled(np.array([row])))
             known = Verdict(line, by_class[row], enough[row], snapshot.now_ms).given(
                 own, [*others.values()], provisional
             )
             _remember(snapshot, series, others | ({version: known} if known else {}))
-            if known:
+            if known and known.stage is Stage.STANDING:
                 found[line.classes.item(row), rate] = known.drop
     return found
 
@@ -110,16 +110,14 @@ def _update_standing(snapshot: Snapshot, in_service: set[tuple[str, str]]) -> No
     """Of the versions that have been replaced, only the last one's drop is kept, for its successors."""
     models = {model for model, _ in in_service}
     for series in {series for standing in snapshot.standing for series in standing.drops.copy()}:
+        model, oldest_ms = series[0], snapshot.cohorts.edges_ms[0]
         known = {
-            version: one._replace(
-                serving=one.serving and (series[0] not in models or (series[0], version) in in_service)
-            )
-            for version, one in _known(snapshot, series).items()
-            if one.seen_ms >= snapshot.cohorts.edges_ms[0]
+            version: one for version, one in _known(snapshot, series).items() if one.seen_ms >= oldest_ms
         }
-        last_ms = max((one.seen_ms for one in known.values() if not one.serving), default=0)
-        _remember(
-            snapshot,
-            series,
-            {name: one for name, one in known.items() if one.serving or one.seen_ms == last_ms},
-        )
+        gone = [version for version in known if model in models and (model, version) not in in_service]
+        for version in sorted(gone, key=lambda version: known[version].seen_ms)[:-1]:
+            del known[version]
+        for version in known.keys() & gone:
+            if known[version].stage is Stage.STANDING:
+                known[version] = known[version]._replace(stage=Stage.REPLACED)
+        _remember(snapshot, series, known)

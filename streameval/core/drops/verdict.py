@@ -1,6 +1,4 @@
-"""
-Decides whether one rate of one version is in a drop, from its readings and the drops that were known before.
-"""
+"""Decides whether one rate of one version is in a drop, from its readings and the drops known before."""
 
 import numpy as np
 
@@ -17,7 +15,7 @@ from streameval.core.drops.change_points import (
     evidence_of_fall,
     find_drop,
 )
-from streameval.core.standing import Drop, KnownDrop
+from streameval.core.standing import Drop, KnownDrop, Stage
 from streameval.kernels.arrays import Array
 
 FURTHER = 0.05  # the least margin of a further fall
@@ -26,41 +24,49 @@ FURTHER = 0.05  # the least margin of a further fall
 class Verdict:
     def __init__(self, line: Line, readings: Array, needed: float, now_ms: int) -> None:
         self._line, self._now_ms, self._whole = line, now_ms, readings
-        factor, self._swing = learn_spread(
-            readings[LIKELY, HITS],
-            readings[LIKELY, TRIALS],
-            line.widths_ms,
-            np.inf,
-            np.empty(ROOM),
-        )
+        hits, trials = readings[LIKELY]
+        factor, self._swing = learn_spread(hits, trials, line.widths_ms, np.inf, np.empty(ROOM))
         self._needed, self._enough_to_hold, self._readings = needed * factor, HOLD * needed, readings.copy()
         self._fall, self._rise = find_drop(self._readings, self._needed, self._swing)
-        # The factor wavers. A high one must not hide the end of an old dip, which would then return.
-        if factor > 1 and find_drop(readings.copy(), needed, self._swing)[0] < 0:
+        # What is learnt wavers. It must not hide the end of an old dip, which would then return.
+        if (factor > 1 or self._swing) and find_drop(readings.copy(), needed, 0.0)[0] < 0:
             self._fall = -1
 
     def given(self, own: KnownDrop | None, others: list[KnownDrop], provisional: bool) -> KnownDrop | None:
-        """
-        `own` is this version's drop at the last look, and `others` are those of the model's other versions.
-        """
+        """`own` is this version's at the last look, and `others` are those of the model's other versions."""
+        if not own or own.stage is not Stage.STANDING:
+            return self._raised(own, others, provisional) or own
+        if self._fall >= 0:
+            return self._standing(self._fall, own, provisional)
+        fall = self._cohort_at(own.drop.began_ms)
+        if self._rise > fall:
+            return own._replace(stage=Stage.RECOVERED, seen_ms=int(self._line.starts_ms[self._rise]))
+        if self._evidence(fall, np.arange(len(self._line.own)) >= fall) > self._enough_to_hold:
+            return self._standing(fall, own, provisional)
+        # A loss or a backlog that hides its cohorts does not end it.
+        hidden = fall and self._readings[KIND, TRIALS, fall:].sum() < own.trials / 2
+        return own._replace(seen_ms=self._now_ms) if hidden else None
+
+    def _raised(self, own: KnownDrop | None, others: list[KnownDrop], provisional: bool) -> KnownDrop | None:
+        """A fall that a known drop accounts for may have to show again, in the cohorts since that one."""
         line, fall = self._line, self._fall
-        if fall < 0 and own:
-            fall = self._cohort_at(own.drop.began_ms)
-            if self._rise > fall or not fall:
-                return None
-            if self._evidence(fall, np.arange(len(line.own)) >= fall) <= self._enough_to_hold:
-                # A loss or a backlog that hides its cohorts does not end it.
-                hidden = self._readings[KIND, TRIALS, fall:].sum() < own.trials / 2
-                return own._replace(seen_ms=self._now_ms) if hidden else None
         if fall < 0:
             return None
-        began_ms, known = int(line.starts_ms[fall]), own
-        inherited = [one for one in others if one.seen_ms >= began_ms and not line.own[fall]]
-        if not own and inherited:
-            known = max(inherited, key=lambda one: one.seen_ms)
-            successors = line.own | (line.starts_ms > known.seen_ms)
-            if known.confined and self._evidence(fall, successors) <= HOLD * self._needed:
-                return None
+        recovered = [own] if own and own.stage is Stage.RECOVERED else []
+        earlier = recovered + ([] if line.own[fall] else others)
+        known = max(earlier, key=lambda one: one.seen_ms, default=None)
+        if not known or known.seen_ms <= line.ends_ms[fall]:
+            return self._standing(fall, None, provisional)
+        since = line.starts_ms >= known.seen_ms
+        if known.stage is Stage.RECOVERED:
+            again = self._evidence(fall, since) > self._needed
+            return self._standing(fall, None, provisional) if again else None
+        if known.confined and self._evidence(fall, since | line.own) <= HOLD * self._needed:
+            return None
+        return self._standing(fall, known, provisional)
+
+    def _standing(self, fall: int, known: KnownDrop | None, provisional: bool) -> KnownDrop:
+        began_ms = int(self._line.starts_ms[fall])
         flagged_ms, level_since_ms = self._deepened(known) if known else (self._now_ms, began_ms)
         before, since = self._level(slice(fall)), self._level(slice(fall, None))
         return KnownDrop(
@@ -69,7 +75,7 @@ class Verdict:
             float(self._readings[KIND, TRIALS, fall:].sum()),
             self._now_ms,
             self._is_confined(began_ms, level_since_ms, flagged_ms),
-            serving=True,
+            Stage.STANDING,
         )
 
     def _is_confined(self, began_ms: int, level_since_ms: int, flagged_ms: int) -> bool:

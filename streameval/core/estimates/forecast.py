@@ -4,9 +4,6 @@ Works out which labels a version's unlabelled predictions will still get.
 A *kind* of prediction is a class and a band of the score. The line's labels so far give each kind's rate of
 right and wrong labels, each weighed by how much of its outcome has had time to come. A prediction that is
 still without a label is likelier to have the slower outcome.
-
-Totals are by RIGHT or WRONG and by group. Each headline class is a group, and all other classes make one
-more.
 """
 
 from typing import NamedTuple
@@ -14,14 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from streameval.config.durations import HOUR_MS
-from streameval.core.cohorts.cells import DETAILS, FP, PREDICTED, TP, Measure
+from streameval.core.cohorts.cells import DETAILS, PREDICTED, Measure
 from streameval.core.cohorts.maturing import Maturing
 from streameval.core.cohorts.spread import ROOM, learn_spread
+from streameval.core.estimates.groups import RIGHT, SIDES, Groups
 from streameval.core.estimates.levels import Level, follow, luck_of_the_day, swing_variance
 from streameval.kernels.arrays import Array
 
-RIGHT, WRONG = range(2)
-SIDES = [TP, FP]  # the outcomes of those two
 INHERITED_LABELS = 1000  # of the rarer side: the most that earlier versions count for in the rates
 MATURE = 0.9  # a cohort with this share of each side tells how many labels never come
 PRIOR_PREDICTIONS = 20  # of its class, that a kind's share of those starts from
@@ -41,16 +37,14 @@ class Totals(NamedTuple):
 
 
 class Forecast:
-    def __init__(self, maturing: Maturing, headline_classes: tuple[int, ...]) -> None:
-        self.maturing, line = maturing, maturing.line
-        groups = [line.classes == code for code in headline_classes]
-        self.groups = np.array([*groups, ~np.isin(line.classes, headline_classes)], np.float64)  # by class
+    def __init__(self, maturing: Maturing, groups: Groups) -> None:
+        self.maturing, self._groups, line = maturing, groups, maturing.line
         self._widths_ms = line.widths_ms
         self._count_by_kind()
         self._shares, self._tightness = (one[:, self._classes] for one in _shares_now(maturing))
         self._rates = self._learn_rates()
         self._levels: dict[tuple[int, int], Level] = {}
-        self._spreads = np.zeros((2, 2, len(self.groups)))  # the factor and the relative swing
+        self._spreads = np.zeros((2, 2, len(self._groups)))  # the factor and the relative swing
         levels = self._follow_levels()[:, self._members.argmax(axis=0)]
         self._chances = self._chances_of_labels(self._rates[:, :, None] * levels)
 
@@ -62,7 +56,7 @@ class Forecast:
         places = np.ravel_multi_index((outcomes, rows, bands.cohorts), shape)
         counts = np.bincount(places, bands.amounts, np.prod(shape)).reshape(shape).clip(0)
         self._classes, self._predicted = kinds // DETAILS, counts[PREDICTED]
-        self._members = self.groups[:, self._classes]
+        self._members = self._groups.members[:, self._classes]
         # A label that only repeats the default tells nothing of how many others will come.
         self._awaited = ~self.maturing.implied[SIDES][:, self._classes, None]
         self._labelled = counts[SIDES] * self._awaited
@@ -137,7 +131,7 @@ class Forecast:
         inside = ((line.ends_ms + 1 - since_ms) / self._widths_ms).clip(0, 1) * line.own
         coming = self._unlabelled * self._chances * inside
         labelled, to_come = (self._members @ one for one in (self._labelled, coming))
-        size = len(self.groups)
+        size = len(self._groups)
         covariance = np.zeros((2, size, 2, size))
         # By side, side, group and cohort: how the labels to come vary by chance, and so with each side's
         # level.
@@ -167,8 +161,8 @@ class Forecast:
         )
         by_default = self._members @ (self._predicted * ~self._awaited[RIGHT]) @ inside
         # Until a whole wait has been seen, a few labels may be slower than any so far.
-        tails = self.groups @ (self.maturing.tails[SIDES] * self.maturing.predicted.sum(axis=1)).T
-        tails = tails.T / np.maximum(self.groups @ self.maturing.predicted.sum(axis=1), 1e-9)
+        tails = self._groups.members @ (self.maturing.tails[SIDES] * self.maturing.predicted.sum(axis=1)).T
+        tails = tails.T / np.maximum(self._groups.members @ self.maturing.predicted.sum(axis=1), 1e-9)
         covariance += np.diag((tails * (final @ inside)).ravel() ** 2) / 4
         return Totals(labelled @ inside, to_come.sum(axis=2), predicted @ inside, by_default, covariance)
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streameval.core.cohorts.cells import PREDICTED
-from streameval.core.estimates.forecast import RIGHT, SIDES, WRONG, Forecast
+from streameval.core.cohorts.maturing import Maturing
+from streameval.core.estimates.groups import RIGHT, SIDES, WRONG, Groups
 from streameval.core.losses.bursts import EVIDENCE
 from streameval.kernels.arrays import Array
 
@@ -25,20 +26,19 @@ class Selection(NamedTuple):
     fair: bool
 
 
-def selection(forecast: Forecast, weighted: bool) -> Selection:
+def selection(maturing: Maturing, groups: Groups, weighted: bool) -> Selection:
     """A default labels everything, and weights are the user's own correction."""
-    maturing, groups = forecast.maturing, forecast.groups
     even = Selection(np.ones(len(groups)), True)
     if weighted or maturing.labelling.defaults:
         return even
     predicted = (maturing.exposed[PREDICTED] * maturing.sound).sum(axis=1)
-    labels, predicted = maturing.usual[SIDES] * predicted @ groups.T, groups @ predicted
+    labels, predicted = groups.summed(maturing.usual[SIDES] * predicted), groups.summed(predicted)
     shares = labels.sum(axis=0) / np.maximum(predicted, 1e-9)
     due = shares.max() * predicted
     sampled = (labels.sum(axis=0) < UNEVEN * due - 3 * np.sqrt(due)) & (due >= EVIDENCE)
     if not sampled.any():
         return even
-    medians_ms = maturing.curves.quantiles_ms(0.5).reshape(maturing.implied.shape)[SIDES] @ groups.T
+    medians_ms = groups.summed(maturing.curves.quantiles_ms(0.5).reshape(maturing.implied.shape)[SIDES])
     alike = (medians_ms.max(axis=0) <= DELAY_RATIO * medians_ms.min(axis=0)) | (labels.min(axis=0) < EVIDENCE)
     fair = alike & (labels[WRONG] <= MOST_WRONG * (labels[RIGHT] + labels[WRONG]))
     with np.errstate(divide="ignore"):
