@@ -16,10 +16,11 @@ from streameval.kernels.jit import inlined, kernel
 SQUARE, SAMPLING, DAILY = range(3)
 MAX_BLOCKS, MIN_BLOCKS = 64, 6
 ROOM = 3, MAX_BLOCKS
-SMALLEST_BLOCK, SMALL_BLOCK, LARGEST_BLOCK = 8, 32, 512  # the variance of its hits
+SMALLEST_BLOCK, SMALL_BLOCK, LARGEST_BLOCK = 2, 32, 512  # the variance of its hits
+BURSTS_A_BLOCK = 8
 MEDIAN_SQUARE = 0.455  # of a standard normal variable
 OUTLIER = 10  # times the usual square
-SURE = 2.5  # about as many standard errors, by which the differences must pass chance
+SURE = 2.0  # about as many standard errors, by which the differences must pass chance
 CAUTION = 1.6  # a factor that is learnt from few blocks may be too low
 
 
@@ -95,11 +96,11 @@ def learn_spread(
             break
         mean_square = _mean_square(found, count, 1.0, 0.0)
         # Bursts show in full in blocks that hold a few. What only larger blocks show is a swing.
-        if _is_excess(mean_square, count) and SMALLEST_BLOCK * mean_square >= size:
+        if _is_excess(mean_square, count) and BURSTS_A_BLOCK * mean_square >= size:
             factor = max(factor, CAUTION * mean_square)
         size *= 4
     for span_ms in (4.0 * HOUR_MS, 16.0 * HOUR_MS):
-        count = _differences(hits, trials, widths_ms, SMALLEST_BLOCK * factor, (span_ms, 10 * span_ms), found)
+        count = _differences(hits, trials, widths_ms, BURSTS_A_BLOCK * factor, (span_ms, 10 * span_ms), found)
         if count < MIN_BLOCKS:
             continue
         # Among so few, a real change may not pass for an outlier.

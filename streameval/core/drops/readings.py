@@ -18,7 +18,7 @@ from streameval.kernels.arrays import Array
 
 RATES = {"recall": FN, "precision": FP}  # each with its mistake
 MOST_RISE = 3  # times their usual share of the traffic: more hits than that are not supposed
-MOST_RELIEF = 5
+RELIEF, MOST_RELIEF = 1.3, 7
 RECENT_COHORTS, NEARLY_COMPLETE = 8, 0.8
 
 Readings = dict[str, Array]  # for each rate: by class, reading, HITS or TRIALS, and cohort
@@ -71,7 +71,7 @@ def bounded_readings(maturing: Maturing) -> Readings:
 def reliefs(maturing: Maturing, wrong: int) -> Array:
     """For each class, how much less evidence will do. Slow labels give chance fewer tries in a year."""
     delays_ms = maturing.curves.quantiles_ms(0.25).reshape(maturing.implied.shape) * ~maturing.implied
-    return np.asarray(np.log1p(delays_ms[[TP, wrong]].max(axis=0) / HOUR_MS).clip(max=MOST_RELIEF))
+    return np.asarray((RELIEF * np.log1p(delays_ms[[TP, wrong]].max(axis=0) / HOUR_MS)).clip(max=MOST_RELIEF))
 
 
 def _scaled(seen: Array, shares: Array) -> Array:
