@@ -245,6 +245,13 @@ class Run:
         )
         assert result.figures["window_pairs"] == confusion.total(), f"{place} has a wrong number of pairs"
         expected = ratios(confusion, self.settings.binary)
+        late = [one for one in result.causes if one.cause in ("label_delay", "selective_labels")]
+        for name in (figure for one in late for figure in one.figures):  # flagged cases are labelled sooner
+            assert (
+                result.figures.get(f"estimated_{name}") is not None
+                or not result.figures["window_predictions"]
+            )
+            expected[name] = None
         figures = {name: result.figures[name] for name in expected}
         assert figures == (dict.fromkeys(expected) if result.withheld else pytest.approx(expected)), (
             f"{place} has wrong ratios"
@@ -253,10 +260,10 @@ class Run:
             assert result.withheld, f"{place} is shown despite {window.losses}"
             self.seen.update(f"due: {cause}" for cause in window.losses)
         if window.sound and self.daemon.drained:
-            assert not result.causes, f"{place} is withheld for nothing: {result.causes}"
+            assert result.causes == late, f"{place} is withheld for nothing: {result.causes}"
             self.seen["shown again" if place in self.withheld else "shown"] += 1
         self.seen.update(f"withheld: {one.cause}" for one in result.causes)
-        if any(one.cause not in ("refilling", "backlog") for one in result.causes):
+        if any(one.cause not in ("refilling", "backlog") and one not in late for one in result.causes):
             self.withheld.add(place)
 
 

@@ -3,6 +3,8 @@ from pathlib import Path
 
 from streameval.outputs.catalogue import METRICS, PREFIX
 from tests.support.driver import Driver, pair
+from tests.support.late_run import LateRun
+from tests.support.late_world import PROMPTLY, all_labelled
 
 PAGE = Path(__file__).parents[2] / "docs" / "metrics.md"
 
@@ -40,5 +42,9 @@ def test_every_quality_figure_is_exported_with_its_labels():
             exported[sample.name.removeprefix(PREFIX)] = set(sample.labels)
         result = driver.result()
         assert set(result.figures).union(*result.classes.values()) <= exported.keys()
+    run = LateRun(all_labelled(3000, "1h", **PROMPTLY), encoded=True)
+    for day in (0.003, 0.2):  # provisional, and then estimated
+        for sample in run.until(day).driver.scrape().where(window="1h").samples:
+            exported[sample.name.removeprefix(PREFIX)] = set(sample.labels)
     quality = {name: set(one.labels) for name, one in METRICS.items() if {"window", "model"} <= {*one.labels}}
     assert exported == quality

@@ -21,12 +21,13 @@ def random_prediction(rng, scored):
     return event | decided | {"score": score} if scored else event
 
 
-def quality(driver):
+def quality(driver, left_out=()):
     """Drops and coverage depend on the course of events, and not only on the pairs that stand."""
     return {
         (one.name, *sorted(one.labels.items())): one.value
         for one in of_pairs(driver.scrape().samples)
-        if "window" in one.labels and not one.name.endswith("_coverage")
+        if "window" in one.labels and not one.name.endswith(("_coverage", "figure_withheld"))
+        if (one.labels["version"], one.labels["window"], one.name.split("_")[1]) not in left_out
     }
 
 
@@ -68,7 +69,14 @@ def test_a_join_with_corrections_and_restarts_equals_its_pairs_fed_directly(seed
                 for id, (at, event) in predictions.items()
                 if id in labels
             ]
-            assert quality(joined) == pytest.approx(quality(direct.feed(*pairs)), rel=1e-9, abs=1e-12)
+            late = {
+                (one.version, one.window, figure)
+                for one in joined.results()
+                for cause in one.causes
+                for figure in cause.figures
+                if cause.cause == "label_delay"
+            }
+            assert quality(joined) == pytest.approx(quality(direct.feed(*pairs), late), rel=1e-9, abs=1e-12)
     assert corrections > 50
     assert joined.scrape().values("roc_auc")
     assert joined.scrape().values("slice_recall")

@@ -64,9 +64,12 @@ class Bias:
         fair = (self._usual * due.sum(axis=(0, 1)) / np.maximum(self._usual.sum(axis=(0, 1)), 1e-9)).sum(
             axis=2
         )
-        # By label time, the number of each class that was predicted just then adds noise, which is no bias.
-        fewest = groups.summed(fair.sum(axis=0) / maturing.units[PREDICTED]).min()
-        noise = 0 if maturing.labelling.by_prediction else MOST_SPREAD / math.sqrt(max(1, fewest))
+        # Chance is no bias: that in curves from few labels, or in the classes that were predicted just then.
+        labels = groups.summed((maturing.labelled.sum(axis=2) / maturing.units)[SIDES])
+        fewest = labels[labels > 0].min(initial=np.inf)
+        if not maturing.labelling.by_prediction:
+            fewest = min(fewest, groups.summed(fair.sum(axis=0) / maturing.units[PREDICTED]).min())
+        noise = MOST_SPREAD / math.sqrt(max(1, fewest))
         late = groups.figures(groups.summed(due.sum(axis=2)) * ~paused)
         return _distances(groups.figures(groups.summed(fair)), late, noise)
 
