@@ -19,6 +19,7 @@ from confluent_kafka import Producer
 from streameval.config import Config, validate
 from streameval.config.durations import SECOND_MS
 from streameval.config.shard_id import ShardId
+from streameval.core.drops.change_points import evidence_of_fall
 from streameval.core.join.joiner import Joiner, JoinSpec
 from streameval.daemon.process import Daemon
 from streameval.decode.headers import headers_of
@@ -91,6 +92,11 @@ def _check_placement() -> None:
         Placement(ShardId(0, 2)).misplaced(ids, ids.present)
 
 
+def _hold_a_drop() -> None:
+    """Only a drop whose evidence has weakened needs this."""
+    evidence_of_fall(np.ones(2), np.ones(2), 0.0)
+
+
 def _list_headers() -> None:
     """Only `check` and `init` do this."""
     headers_of(Records(EVENTS, np.zeros(1, np.uint8), *np.zeros((8, 1), np.int64)), 0)
@@ -111,6 +117,7 @@ def _search_join() -> None:
 def main() -> None:
     log.setLevel(logging.ERROR)  # some events are rejected on purpose
     _check_placement()
+    _hold_a_drop()
     _list_headers()
     _search_join()
     with EmbeddedBroker() as broker, tempfile.TemporaryDirectory() as state_dir:

@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streameval.config.durations import SECOND_MS
 from streameval.core.cohorts.cells import OUTCOME_NAMES
+from streameval.core.cohorts.maturing import Maturing
 from streameval.core.estimates.outlook import Outlook
 from streameval.core.estimates.past_wait import lost_shares
+from streameval.core.estimates.selection import DELAY_RATIO
 from streameval.core.figures.confusion import Confusion, Figures
 from streameval.core.lifetimes import serving
 from streameval.core.losses import causes
@@ -91,6 +94,13 @@ class LateLabels:
         if code not in self._outlooks:
             snapshot, task = self._snapshot, self._snapshot.task
             maturing = snapshot.cohorts.maturing(code)
+            delays_ms = maturing.median_delays_ms[~np.isnan(maturing.median_delays_ms)].clip(SECOND_MS)
+            # It may be a shadow, whose labels come as the other version's decisions make them.
+            if (
+                maturing.line.beside_predecessor
+                and (delays_ms > DELAY_RATIO * delays_ms.min(initial=np.inf)).any()
+            ):
+                maturing = Maturing(snapshot.cohorts.line(code, alone=True), maturing.labelling)
             self._outlooks[code] = Outlook(maturing, task.headline_classes, task.estimable, snapshot.weighted)
         return self._outlooks[code]
 

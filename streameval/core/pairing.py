@@ -4,6 +4,7 @@ Runs a monitor's join: it sets it up from the config, feeds it inherited events,
 `Joiner` pairs rows by id. This passes on what comes out, and tells `Losses` what came too late.
 """
 
+import math
 from collections.abc import Iterator
 
 from streameval.config import MonitorConfig
@@ -75,6 +76,7 @@ class Pairing:
             losses.of_side(Side.PREDICTION),
             losses.of_side(Side.LABEL),
             int(state["unmatched_labels"] + state["waiting_labels"]),
+            float(state["delay_ms"] / state["labelled"]) if state["labelled"] else math.inf,
         )
 
     def note_read(self, predictions: Columns) -> None:

@@ -55,7 +55,9 @@ class Result:
         squares = sums.cells(code, Kind.SQUARES) if snapshot.weighted else None
         task = self._task = snapshot.task
         confusion = self._confusion = task.confusion(sums.margins(code), squares)
-        lateness = Lateness({}, [], ()) if self.withheld else late.judge(code, window, confusion)
+        self.lateness = lateness = (
+            Lateness({}, [], ()) if self.withheld else late.judge(code, window, confusion)
+        )
         self.causes = [*self.causes, *lateness.withheld]
         self.provisional = lateness.provisional  # figures that are shown, though late labels may bias them
         ratios = task.headline(confusion) | confusion.accuracy_interval() | confusion.agreement()
@@ -151,11 +153,11 @@ def results(snapshot: Snapshot) -> Iterator[Result]:
             yield Result(snapshot, sums, code, window, earlier, late)
 
 
-def all_withheld(snapshot: Snapshot) -> dict[tuple[int, str], list[Withheld]]:
-    """By model and window. Only late labels take any work, and a default leaves them nothing to bias."""
+def withheld_for_lateness(snapshot: Snapshot) -> dict[tuple[int, str], list[Withheld]]:
+    """By model and window. A default leaves late labels nothing to bias."""
     if not (labelling := snapshot.cohorts.labelling) or labelling.defaults:
-        return snapshot.withheld
-    return {(one.code, one.window): one.causes for one in results(snapshot)}
+        return {}
+    return {(one.code, one.window): one.lateness.withheld for one in results(snapshot)}
 
 
 def _reported(confusion: Confusion, snapshot: Snapshot) -> list[int]:

@@ -3,11 +3,11 @@
 import time
 from collections import defaultdict
 
-from streameval.config.durations import DAY_MS, describe_duration, duration_above
+from streameval.config.durations import DAY_MS, MINUTE_MS, describe_duration, duration_above
 from streameval.config.spelling import quoted
 from streameval.core.losses.causes import Withheld
 from streameval.core.monitor import Monitor
-from streameval.core.results import all_withheld
+from streameval.core.results import withheld_for_lateness
 from streameval.core.snapshot import Snapshot
 from streameval.kernels.arrays import NEVER
 from streameval.log import Notices
@@ -15,6 +15,7 @@ from streameval.normalise.slices import POOLED
 
 MATCH_SECONDS = 20.0
 REPEAT_WITHHELD_SECONDS = 600.0
+LATENESS_MS = MINUTE_MS  # between looks at late labels, which take as much work as a scrape
 ENOUGH_LABELS = 50  # to tell ids that have stopped matching from a few strays
 
 
@@ -24,10 +25,14 @@ class Diagnoses:
         self._judged_at = time.monotonic()
         self._labels = self._matched = 0
         self._withheld: set[Withheld] = set()
+        self._late: dict[tuple[int, str], list[Withheld]] = {}
+        self._late_ms = NEVER
 
     def check_withholding(self, snapshot: Snapshot) -> None:
         places: dict[Withheld, list[tuple[int, str]]] = defaultdict(list)
-        for place, found in all_withheld(snapshot).items():
+        if snapshot.now_ms >= self._late_ms + LATENESS_MS:
+            self._late, self._late_ms = withheld_for_lateness(snapshot), snapshot.now_ms
+        for place, found in (*snapshot.withheld.items(), *self._late.items()):
             for one in found:
                 places[one].append(place)
         for one, [(model, window), *others] in places.items():

@@ -8,11 +8,20 @@ from sklearn.metrics import accuracy_score, recall_score
 
 from streameval.config.durations import DAY_MS, HOUR_MS, MINUTE_MS
 from streameval.core.losses.causes import RATIOS
-from streameval.kernels.arrays import FOREVER
 from tests.support.driver import Driver, label, pair, prediction
 from tests.support.late_run import LateRun
 from tests.support.late_trials import ESTIMATED, WINDOWS_MS, covered, true_figures
-from tests.support.late_world import OUTCOMES, PROMPTLY, World, all_labelled, in_a_job, lognormal, step
+from tests.support.late_world import (
+    OUTCOMES,
+    PROMPTLY,
+    World,
+    all_labelled,
+    in_a_job,
+    lognormal,
+    sampled,
+    step,
+    weekday,
+)
 
 QUICK, SLOW = lognormal(10 * MINUTE_MS), lognormal(8 * HOUR_MS)
 FLAGGED_FIRST = {"tp": QUICK, "fp": QUICK, "fn": SLOW, "tn": SLOW}
@@ -23,10 +32,6 @@ def withheld(metrics, cause, **labels):
     return {
         one.labels["figure"] for one in samples if one.labels.items() >= {"cause": cause, **labels}.items()
     }
-
-
-def sampled(share):
-    return lambda rng, times: np.where(rng.random(len(times)) < share, QUICK(rng, times), FOREVER)
 
 
 @pytest.mark.parametrize("name", ESTIMATED)
@@ -148,7 +153,7 @@ def test_a_window_that_holds_one_outcomes_job_is_withheld():
 
 @pytest.mark.parametrize("share", [0, 0.1])
 def test_a_team_that_reviews_flagged_cases_keeps_its_precision(share):
-    world = all_labelled(500, "1d", tp=QUICK, fp=QUICK, fn=sampled(share), tn=sampled(share))
+    world = all_labelled(500, "1d", tp=QUICK, fp=QUICK, fn=sampled(share, QUICK), tn=sampled(share, QUICK))
     run = LateRun(world, encoded=True, windows=["7d"]).until(8)
     metrics = run.driver.scrape()
     assert withheld(metrics, "selective_labels") == {"accuracy", "recall", "f1"}
@@ -157,7 +162,7 @@ def test_a_team_that_reviews_flagged_cases_keeps_its_precision(share):
 
 
 def test_complaints_are_not_taken_for_a_sample():
-    world = all_labelled(500, "1d", tp=QUICK, fp=QUICK, fn=QUICK, tn=sampled(0.01))
+    world = all_labelled(500, "1d", tp=QUICK, fp=QUICK, fn=QUICK, tn=sampled(0.01, QUICK))
     metrics = LateRun(world, encoded=True, windows=["24h"]).until(5).driver.scrape()
     assert [metrics.value("recall"), metrics.value("estimated_recall")] == pytest.approx([0.8, 0.8], abs=0.05)
     assert metrics.value("figure_provisional", figure="recall") == 1
@@ -177,3 +182,24 @@ def test_the_delay_curves_tell_how_many_labels_a_wait_loses(wait, lost):
     assert lost / 2 <= metrics.value("labels_past_wait_ratio", outcome="false_negative") <= 1.1 * lost
     assert metrics.value("labels_past_wait_ratio", outcome="true_positive") < 0.001
     assert metrics.value("labels_past_wait_ratio", outcome="false_positive") is None
+
+
+def test_a_window_that_holds_a_weeks_misses_is_withheld():
+    weekly = dict.fromkeys(("fn", "tn"), in_a_job(HOUR_MS, days=(0,)))
+    run = LateRun(all_labelled(100, "8d", **FLAGGED_FIRST | weekly), encoded=True, windows=["24h"])
+    metrics = run.until(21.2 - weekday(run.start_ms)).driver.scrape()
+    assert metrics.value("false_negatives") > metrics.value("true_positives")
+    assert "recall" in withheld(metrics, "label_delay")
+
+
+def test_backdated_labels_put_a_windows_slow_outcomes_in_the_future():
+    driver, waiting = Driver(labels={"topic": "labels", "wait": "2h"}), []
+    for minute in range(0, 300, 5):
+        for row in range(100):
+            flagged, id = row < 40, f"{minute}-{row}"
+            waiting.append((minute + (45 if flagged else 5), label(id, int(row < 50), driver.now_ms)))
+        driver.feed(*(prediction(f"{minute}-{row}", int(row < 40)) for row in range(100))).advance(300)
+        driver.feed(*(event for due, event in waiting if due == minute + 5))
+    metrics = driver.scrape()
+    assert "recall" in withheld(metrics, "label_delay")
+    assert metrics.value("estimated_recall") == pytest.approx(0.8, abs=0.03)

@@ -17,6 +17,7 @@ from tests.support.late_world import (
     all_labelled,
     in_a_job,
     lognormal,
+    sampled,
     step,
 )
 from tests.support.recalls import dropped, positives, serve
@@ -174,3 +175,54 @@ def test_retired_versions_make_room_and_their_evidence_stays():
     driver.feed(*positives(13, 7, version="29"))
     assert dropped(driver, "version") == {"29"}
     assert driver.scrape().value("recall_before_drop") == pytest.approx(0.9)
+
+
+def held_up(delay, from_day, until_day, start_ms):
+    """Labels that fall due between those days come within hours after them."""
+
+    def known(rng, times):
+        due = delay(rng, times)
+        since_ms = due - start_ms - from_day * DAY_MS
+        stalled = (since_ms > 0) & (since_ms < (until_day - from_day) * DAY_MS)
+        return np.where(stalled, start_ms + until_day * DAY_MS + since_ms // 8, due)
+
+    return known
+
+
+@pytest.mark.parametrize("stalled", [("tp",), ("tp", "fn")])
+def test_labels_that_are_held_up_for_the_first_time_raise_no_drop(stalled):
+    delays = {"tp": lognormal(HOUR_MS), "fn": lognormal(DAY_MS)}
+    run = LateRun(World(daily_spread=0, delays=delays), windows=["24h"])
+    run.world = replace(
+        run.world, delays=delays | {one: held_up(delays[one], 15, 19, run.start_ms) for one in stalled}
+    )
+    assert false_alarms(run, 4, from_day=14) == NONE
+    assert run.figures("24h")["estimated_recall_upper"] > 0.8
+    assert false_alarms(run, 5, from_day=18) == NONE
+
+
+def test_a_fall_shows_in_a_small_sample_of_the_negatives():
+    quick = lognormal(HOUR_MS)
+    world = all_labelled(
+        2000,
+        recall=step(15, 0.8, 0.55),
+        tp=quick,
+        fp=quick,
+        **dict.fromkeys(("fn", "tn"), sampled(0.05, quick)),
+    )
+    run = LateRun(world)
+    assert false_alarms(run, 15, every_ms=6 * HOUR_MS) == NONE
+    drop = run.until(21).drops()["recall"]
+    assert (drop.before, drop.since) == pytest.approx((0.8, 0.55), abs=0.06)
+
+
+def test_an_earlier_drop_does_not_slow_the_next():
+    def minutes_to_flag(seed):
+        rng, driver, flags = np.random.default_rng(seed), Driver(), []
+        for minute in range(250):
+            hits = rng.binomial(25, 0.5 if 120 <= minute < 160 or minute >= 240 else 0.8)
+            driver.feed(*positives(hits, 25 - hits)).advance(60)
+            flags += [bool(dropped(driver, "version"))] if minute >= 240 else []
+        return [*flags, True].index(True) + 1
+
+    assert np.mean([minutes_to_flag(seed) for seed in range(6)]) < 5

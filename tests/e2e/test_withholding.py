@@ -214,7 +214,7 @@ def test_rejected_labels_withhold_the_window_where_their_pairs_land(scrapes, mon
     metrics = scrapes[-1].where(monitor=monitor)
     assert (metrics.value("rejected_events_total", reason=reason), metrics.value("window_pairs")) == (60, 200)
     assert causes_withheld(metrics) == {"lost_labels"}
-    assert "lost_labels" in causes_unjudged(metrics)
+    assert causes_unjudged(metrics) == {"rejected_events"}  # no sound label has come since
     assert shown(scrapes, "accuracy", monitor=monitor) == set()
 
 

@@ -39,6 +39,10 @@ def resting_at_weekends(delay: Delay) -> Delay:
     return known
 
 
+def sampled(share: float, delay: Delay) -> Delay:
+    return lambda rng, times: np.where(rng.random(len(times)) < share, delay(rng, times), FOREVER)
+
+
 def in_a_job(start_ms: int, length_ms: int = 5 * MINUTE_MS, days: tuple[int, ...] = (*range(7),)) -> Delay:
     """A job that starts so long after midnight, on these days of the week, labels all until that midnight."""
 

@@ -13,7 +13,7 @@ from streameval.core.cohorts.line import Sparse
 from streameval.kernels.arrays import Array
 from streameval.kernels.jit import inlined, kernel
 
-LEAST, LIKELY, MOST = -1, 0, 1  # how a delay that ends within a bin is counted
+LEAST, EVENLY, MOST = -1, 0, 1  # how a delay that ends within a bin is counted
 POINTS = 4  # at which a cohort's age is taken
 
 
@@ -42,7 +42,7 @@ class DelayCurves:
         self.shares = np.ones((series, size))
         self.shares[:, :-1] = earlier[:, ::-1].cumprod(axis=1)[:, ::-1]
 
-    def at(self, youngest_ms: Array, oldest_ms: Array, shifts_ms: Array, bound: int = LIKELY) -> Array:
+    def at(self, youngest_ms: Array, oldest_ms: Array, shifts_ms: Array, bound: int = EVENLY) -> Array:
         """By series and cohort, given the cohorts' ages and what to add to them for each series."""
         found = np.empty((len(self.shares), len(youngest_ms)))
         youngest_ms, oldest_ms = youngest_ms.astype(float), oldest_ms.astype(float)

@@ -13,8 +13,17 @@ import numpy as np
 
 from streameval.config.durations import DAY_MS
 from streameval.core.cohorts import spoilt
-from streameval.core.cohorts.cells import BINS_AN_OCTAVE, FN, FP, PREDICTED, TP, UNTIMED, Measure
-from streameval.core.cohorts.delays import LEAST, LIKELY, MOST, DelayCurves, bin_edges_ms
+from streameval.core.cohorts.cells import (
+    BINS_AN_OCTAVE,
+    DELAY_EDGES_MS,
+    FN,
+    FP,
+    PREDICTED,
+    TP,
+    UNTIMED,
+    Measure,
+)
+from streameval.core.cohorts.delays import EVENLY, LEAST, MOST, DelayCurves, bin_edges_ms
 from streameval.core.cohorts.line import Line
 from streameval.core.cohorts.pauses import unevenness_ms
 from streameval.core.join.rules import AS_PREDICTED, NO_DEFAULT
@@ -27,6 +36,9 @@ WAITED = 0.02  # the same for the whole wait, beyond which nothing can be missin
 MEMORY_MS = 30 * DAY_MS  # a cohort of this age has a quarter of a new one's say in the curves
 NEARLY_ALL = 0.998
 FLAT = 0.04  # a curve has flattened when its tail is no more than this
+MOSTLY, PACE_PRIOR = 0.8, 2  # a share of the predictions; labels
+BACKDATED = 0.1  # labels whose own times give under this share of their delay
+OVERDUE = 4  # labels
 SLOWEST_DECAY = 0.8
 PAUSES = 4  # times its longest pause that a curve must reach
 
@@ -43,6 +55,7 @@ class Labelling(NamedTuple):
     lost_predictions: list[Burst]
     lost_labels: list[Burst]
     unmatched_labels: int
+    mean_delay_ms: float  # by the labels' own times
 
     @property
     def defaults(self) -> bool:
@@ -97,7 +110,7 @@ class Maturing:
         arrivals = line.measures[Measure.ARRIVALS]
         buckets = np.searchsorted(line.edges_ms, line.starts_ms, "right") - 1
         traffic = np.bincount(buckets, self.predicted.sum(axis=0), len(line.edges_ms) - 1)
-        uneven_ms = unevenness_ms(arrivals, self._series, line.edges_ms, traffic)
+        uneven_ms, self._behind_ms = unevenness_ms(arrivals, self._series, line.edges_ms, traffic)
         self.unevenness_ms = np.minimum(uneven_ms, self.curves.quantiles_ms(NEARLY_ALL))
         # Labels that were slower than the curves reach would make the oldest cohorts look unlike the rest.
         # After the first few jobs they are all that those cohorts have.
@@ -107,7 +120,7 @@ class Maturing:
         # By outcome and class: the labels that one of `exposed` gets in the end.
         self.usual: Array = (self.seen * self.sound).sum(axis=2) / np.maximum(exposed, 1e-9)
 
-    def shares_at(self, time_ms: int, shifts_ms: Array, bound: int = LIKELY) -> Array:
+    def shares_at(self, time_ms: int, shifts_ms: Array, bound: int = EVENLY) -> Array:
         line = self.line
         shares = self.curves.at(time_ms - line.ends_ms, time_ms - line.starts_ms, shifts_ms, bound)
         shares[:, time_ms - line.ends_ms > self.labelling.wait_ms] = 1
@@ -142,8 +155,21 @@ class Maturing:
         return implied
 
     @cached_property
+    def pace(self) -> Array:
+        """The labels of any outcome that `exposed` has had, over the number that is usual by now."""
+        sides, unit = [TP, FP], PACE_PRIOR * self.units[PREDICTED].mean()
+        due = (self.usual[sides, :, None] * self.likely[sides]).sum(axis=0) * self.predicted
+        return np.asarray((_by_outcome(self.labelled[sides].sum(axis=0)) + unit) / (_by_outcome(due) + unit))
+
+    @cached_property
     def most(self) -> Array:
-        return self._of_any_outcome(self.shares_at(self.now_ms, self.unevenness_ms, MOST), np.max, 0)
+        most = self.shares_at(self.now_ms, self.unevenness_ms, MOST)
+        # Where nearly every prediction gets a label, their number shows at once when they come sooner.
+        sizes = self.predicted.sum(axis=1)
+        labels = _by_outcome((self.usual[TP] + self.usual[FP]) * sizes)
+        hastened = (most * self.pace.clip(1)).clip(max=1)
+        most = np.where((labels >= MOSTLY * _by_outcome(sizes))[:, :, None], hastened, most)
+        return self._of_any_outcome(most, np.max, 0)
 
     @cached_property
     def least_if_flowing(self) -> Array:
@@ -152,18 +178,39 @@ class Maturing:
 
     @cached_property
     def least(self) -> Array:
-        """Hits alone may also be held up, for as long as the newest cohorts have had none."""
-        hitless = self.unreached[TP] & (self.predicted > 0)
-        lags_ms = np.zeros(self.implied.shape)
-        lags_ms[TP] = np.where(hitless, self.read_ms - self.line.starts_ms, 0).max(axis=1)
-        return self._least(lags_ms)
+        """A class's hits, or all its labels, may also be held up, since the last cohort that had any."""
+        line, lags_ms = self.line, np.zeros(self.implied.shape)
+        for outcome, unreached in ((TP, self.unreached[TP]), (FP, self.unreached[TP] & self.unreached[FP])):
+            last_reached = ((~unreached).sum(axis=1) - 1).clip(0)
+            due = (unreached * self.predicted * self.likely[outcome]).sum(axis=1) * self.usual[outcome]
+            # Slow labels never reach the newest cohorts, which is no sign of anything.
+            lags_ms[outcome] = (self.read_ms - line.starts_ms[last_reached]) * (
+                due >= OVERDUE * self.units[outcome]
+            )
+        # A pause is no news if labels have been that late before.
+        behind_ms = self._behind_ms * (self._behind_ms > 2 * self.unevenness_ms)
+        return self._least(np.maximum(lags_ms, behind_ms.reshape(lags_ms.shape)))
 
     def _least(self, lags_ms: Array) -> Array:
         line, arrivals = self.line, self.line.measures[Measure.ARRIVALS]
-        silence_ms = self.read_ms - line.edges_ms[arrivals.cohorts.max(initial=-1) + 1]
+        silence_ms = self.read_ms - line.edges_ms[arrivals.cohorts.max(initial=0)]
         lags_ms = np.maximum(self.unevenness_ms, lags_ms.ravel()).clip(silence_ms)
         least = self._of_any_outcome(self.shares_at(self.read_ms, -lags_ms, LEAST), np.min, 1)
         return np.where(self.unlabelled > 1e-9 * self.exposed, np.minimum(least, self.most), self.most)
+
+    @cached_property
+    def median_delays_ms(self) -> Array:
+        """By outcome and class. NaN where there is no label to wait for, or to go by."""
+        medians_ms = self.curves.quantiles_ms(0.5).reshape(self.implied.shape)
+        return np.where(self.implied | ~self.labelled.any(axis=2), np.nan, medians_ms)
+
+    @cached_property
+    def pairs_by_prediction(self) -> bool:
+        """Whether pairs have the times of their predictions, as they also do when labels are backdated."""
+        labels = self.line.measures[Measure.DELAYS]
+        labels = labels.where(labels.details != UNTIMED)
+        mean_ms = DELAY_EDGES_MS[labels.details] @ labels.amounts / max(labels.amounts.sum(), 1e-9)
+        return self.labelling.by_prediction or bool(self.labelling.mean_delay_ms < BACKDATED * mean_ms)
 
     def _of_any_outcome(self, shares: Array, extreme: Callable[..., Array], initial: int) -> Array:
         """A shadow's labels come as late as the other version's decisions make them, and not its own."""

@@ -12,9 +12,10 @@ CHANCE = 4  # standard deviations
 DUE_IN_A_PAUSE = 12  # labels. With fewer, a silence may be chance
 
 
-def unevenness_ms(arrivals: Sparse, series: int, edges_ms: Array, traffic: Array) -> Array:
+def unevenness_ms(arrivals: Sparse, series: int, edges_ms: Array, traffic: Array) -> tuple[Array, Array]:
     """
     For each series, its longest recent pause, or the most time's worth of labels that came in one job.
+    Also how long ago a pause began that ended lately, since its labels may still be catching up.
 
     `traffic` has the predictions of each bucket. Quick labels follow that, and slow ones the clock, so a
     bucket stands out only if it does by both.
@@ -32,8 +33,12 @@ def unevenness_ms(arrivals: Sparse, series: int, edges_ms: Array, traffic: Array
     jobs = _run_sums(counts, busy & np.take_along_axis(JOB_RATE * counts <= least, before, axis=1))
     silent = (counts == 0) & (counts.cumsum(axis=1) > 0)
     pauses = _run_sums(by_clock, silent) * (_run_sums(by_traffic, silent) >= DUE_IN_A_PAUSE)
-    largest = np.maximum(jobs, pauses * (pauses >= DUE_IN_A_PAUSE)).max(axis=1)
-    return np.asarray(largest * widths_ms.sum() / np.maximum(totals[:, 0], 1))
+    gaps_ms = widths_ms.sum() / np.maximum(totals, 1)
+    jobs_ms, pauses_ms = jobs * gaps_ms, pauses * (pauses >= DUE_IN_A_PAUSE) * gaps_ms
+    ago_ms = edges_ms[-1] - edges_ms[1:]
+    return np.maximum(jobs_ms, pauses_ms).max(axis=1), ((pauses_ms + ago_ms) * (pauses_ms > ago_ms)).max(
+        axis=1
+    )
 
 
 def _run_sums(amounts: Array, wanted: Array) -> Array:

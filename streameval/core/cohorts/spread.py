@@ -3,7 +3,7 @@ Measures how much more a healthy rate varies than independent trials would make 
 
 Mistakes that come in bursts multiply the variance at every scale. A rate that really moves from day to day
 adds to it, however many trials there are. Both are read from the differences between neighbouring blocks of
-cohorts, leaving out the largest, so that a real drop or an old outage counts for nothing.
+cohorts, leaving out steps and outliers, so that a real drop or an old outage counts for nothing.
 """
 
 import math
@@ -12,16 +12,31 @@ from streameval.config.durations import DAY_MS, HOUR_MS
 from streameval.kernels.arrays import Array
 from streameval.kernels.jit import inlined, kernel
 
-# Of a difference: its square; its variance by chance, and by a swing of 1.
-SQUARE, SAMPLING, DAILY = range(3)
+# Of a difference: itself; its variance by chance, and by a swing of 1.
+DIFFERENCE, SAMPLING, DAILY = range(3)
 MAX_BLOCKS, MIN_BLOCKS = 64, 6
 ROOM = 3, MAX_BLOCKS
 SMALLEST_BLOCK, SMALL_BLOCK, LARGEST_BLOCK = 2, 32, 512  # the variance of its hits
 BURSTS_A_BLOCK = 8
 MEDIAN_SQUARE = 0.455  # of a standard normal variable
+STEP, BORNE_OUT = 3, 0.6  # times its variance; the share of it that lasts a block further each way
 OUTLIER = 10  # times the usual square
 SURE = 2.0  # about as many standard errors, by which the differences must pass chance
 CAUTION = 1.6  # a factor that is learnt from few blocks may be too low
+
+
+@inlined
+def _without_steps(found: Array, count: int) -> int:
+    """A large difference that the next blocks on both sides bear out is a real change, and no spread."""
+    kept, newer = 0, 0.0
+    for at in range(count):
+        own, older = found[DIFFERENCE, at], found[DIFFERENCE, at + 1] if at + 1 < count else 0.0
+        if own**2 < STEP * found[SAMPLING, at] or (newer + own + older) / own < BORNE_OUT:
+            for row in range(len(found)):
+                found[row, kept] = found[row, at]
+            kept += 1
+        newer = own
+    return kept
 
 
 @inlined
@@ -45,7 +60,7 @@ def _differences(
         if newer_trials:
             both = (block_hits + newer_hits) / (block_trials + newer_trials)
             variance = max(both * (1 - both), rate * (1 - rate) / 4)
-            found[SQUARE, count] = (block_hits / block_trials - newer_hits / newer_trials) ** 2
+            found[DIFFERENCE, count] = block_hits / block_trials - newer_hits / newer_trials
             found[SAMPLING, count] = variance * (1 / block_trials + 1 / newer_trials)
             found[DAILY, count] = DAY_MS / (DAY_MS + block_ms) + DAY_MS / (DAY_MS + newer_ms)
             count += 1
@@ -53,7 +68,7 @@ def _differences(
                 break
         newer_hits, newer_trials, newer_ms = block_hits, block_trials, block_ms
         block_hits = block_trials = block_ms = 0.0
-    return count
+    return _without_steps(found, count)
 
 
 @inlined
@@ -63,7 +78,7 @@ def _mean_square(found: Array, count: int, factor: float, swing: float) -> float
     while True:
         small = total = kept = 0.0
         for at in range(count):
-            square = found[SQUARE, at] / (factor * found[SAMPLING, at] + swing**2 * found[DAILY, at])
+            square = found[DIFFERENCE, at] ** 2 / (factor * found[SAMPLING, at] + swing**2 * found[DAILY, at])
             small += square <= MEDIAN_SQUARE * usual
             if square <= OUTLIER * usual:
                 total, kept = total + square, kept + 1
@@ -103,10 +118,6 @@ def learn_spread(
         count = _differences(hits, trials, widths_ms, BURSTS_A_BLOCK * factor, (span_ms, 10 * span_ms), found)
         if count < MIN_BLOCKS:
             continue
-        # Among so few, a real change may not pass for an outlier.
-        largest, count = found[SQUARE, :count].argmax(), count - 1
-        for row in range(len(found)):
-            found[row, largest] = found[row, count]
         if _is_excess(_mean_square(found, count, factor, 0.0), count):
             swing = max(swing, 0.01 * min(rate, 1 - rate))
             while _mean_square(found, count, factor, swing) > 1:

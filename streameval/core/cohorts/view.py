@@ -81,9 +81,9 @@ class CohortView:
         ends_ms = self._edges_ms[rows.buckets + 1]
         return np.unique(keys.first_of(rows.keys[ends_ms > self._edges_ms[rows.buckets[-1]] - length_ms]))
 
-    def line(self, code: int) -> Line:
+    def line(self, code: int, alone: bool = False) -> Line:
         lineage, size = self.lineage(code), len(self.edges_ms)
-        chain = lineage.ancestors(code) | {code: FOREVER}
+        chain = ({} if alone else lineage.ancestors(code)) | {code: FOREVER}
         parts = [self._rows[one] for one in chain]
         rows = Rows(*map(np.concatenate, zip(*parts, strict=True)))
         ranks = np.repeat(np.arange(len(chain)), [len(part.keys) for part in parts])
@@ -101,7 +101,7 @@ class CohortView:
         ends_ms = np.where(unfolded, lasts_ms, FOREVER).clip(starts_ms, ends_ms)
         return Line(
             lineage.began_ms(code),
-            lineage.runs_beside_predecessor(code),
+            lineage.runs_beside_predecessor(code) and not alone,
             classes,
             self._edges_ms,
             starts_ms,

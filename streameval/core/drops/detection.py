@@ -7,9 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from streameval.config.durations import DAY_MS
+from streameval.core.cohorts.maturing import Maturing
 from streameval.core.drops.change_points import EVIDENCE, may_have_fallen
 from streameval.core.drops.readings import RATES, bounded_readings, exact_readings, reliefs
 from streameval.core.drops.verdict import Verdict
+from streameval.core.estimates.groups import Groups
+from streameval.core.estimates.selection import selection
 from streameval.core.figures.confusion import Figures
 from streameval.core.lifetimes import serving
 from streameval.core.snapshot import Snapshot
@@ -70,7 +73,7 @@ def _drops(snapshot: Snapshot, code: int, needed: float) -> dict[tuple[int, str]
     (model, version), cohorts = snapshot.models[code], snapshot.cohorts
     maturing = cohorts.maturing(code) if cohorts.labelling else None
     line = maturing.line if maturing else cohorts.line(code)
-    readings = bounded_readings(maturing) if maturing else exact_readings(line)
+    readings = bounded_readings(maturing, _sampled(snapshot, maturing)) if maturing else exact_readings(line)
     baseline_ms, found = snapshot.baselines_ms[model], {}
     for rate, by_class in readings.items():
         by_class *= line.starts_ms >= baseline_ms
@@ -90,6 +93,13 @@ def _drops(snapshot: Snapshot, code: int, needed: float) -> dict[tuple[int, str]
             if known and known.stage is Stage.STANDING:
                 found[line.classes.item(row), rate] = known.drop
     return found
+
+
+def _sampled(snapshot: Snapshot, maturing: Maturing) -> float:
+    """The share of the predictions outside the headline that get a label, if those are a sample."""
+    groups = Groups(maturing.line.classes, snapshot.task.headline_classes, snapshot.task.estimable)
+    weights, fair = selection(maturing, groups, snapshot.weighted)
+    return float(1 / weights[-1]) if fair and np.isfinite(weights[-1]) else 1.0
 
 
 def _known(snapshot: Snapshot, series: Series) -> dict[str, KnownDrop]:

@@ -19,6 +19,8 @@ from streameval.kernels.arrays import Array
 RATES = {"recall": FN, "precision": FP}  # each with its mistake
 MOST_RISE = 3  # times their usual share of the traffic: more hits than that are not supposed
 RELIEF, MOST_RELIEF = 1.3, 7
+LABELS_FOR_RELIEF = 200
+SMALL_SAMPLE = 0.6
 RECENT_COHORTS, NEARLY_COMPLETE = 8, 0.8
 
 Readings = dict[str, Array]  # for each rate: by class, reading, HITS or TRIALS, and cohort
@@ -33,45 +35,70 @@ def exact_readings(line: Line) -> Readings:
     }
 
 
-def bounded_readings(maturing: Maturing) -> Readings:
+def bounded_readings(maturing: Maturing, sampled: float) -> Readings:
+    """`sampled` is the usual share of the misses that get a label, beside the hits'."""
     seen, predicted, implied = maturing.seen, maturing.predicted, maturing.implied[:, :, None]
-    least, likely, most = maturing.least, maturing.likely, maturing.most
-    low, high = _scaled(seen, most), _scaled(seen, least)
+    least, likely, most = _shares(maturing, sampled)
+    low, middle, high = (_scaled(seen, shares) for shares in (most, likely, least))
+    middle = _with_implied(middle, middle, predicted, implied)
+    kind_weights, harsh_weights, likely_weights = _weights(maturing, least, likely, most)
+    effects = _design_effects(_with_implied(seen, seen, predicted, implied), maturing.line, implied)
+    readings = {}
+    for (rate, wrong), supposed in zip(RATES.items(), _supposed_hits(maturing), strict=True):
+        # Hits that may be held up are taken to be as many as usual, so that a fall must show in the mistakes.
+        to_come = np.minimum(supposed * (1 - least[TP]), maturing.unlabelled[TP])
+        most_hits = np.minimum(seen[TP] + to_come, np.maximum(supposed, low[TP]))
+        ceiling = np.concatenate([most_hits[None], high[1:]])
+        lows, highs = (
+            _with_implied(low, ceiling, predicted, implied),
+            _with_implied(ceiling, low, predicted, implied),
+        )
+        readings[rate] = _stacked(
+            (highs[TP], lows[wrong], kind_weights[[TP, wrong]].min(axis=0)),
+            (lows[TP], highs[wrong], harsh_weights[[TP, wrong]].min(axis=0)),
+            (middle[TP], middle[wrong], likely_weights[[TP, wrong]].min(axis=0)),
+        ) * (maturing.sound / effects[rate])
+    # What takes the default has no labels to be weighed against, so the other side's curve must be known.
+    readings["precision"][
+        maturing.implied[[TP, FP]].any(axis=0) & (maturing.tails[[TP, FP]].max(axis=0) > FLAT)
+    ] = 0
+    return readings
+
+
+def _shares(maturing: Maturing, sampled: float) -> Array:
+    """The least, likely and most share of each outcome that has been labelled."""
+    shares = np.array([maturing.least, maturing.likely.clip(maturing.least, maturing.most), maturing.most])
+    if sampled < SMALL_SAMPLE:
+        # The sample's size may change, but a young cohort with few labels may only be waiting for them.
+        pace = maturing.pace[FN]
+        paces = np.array([pace, pace, pace + (1 - pace).clip(0) * (1 - maturing.least[FN])])
+        shares[:, FN] = (shares[:, FN] * sampled * paces).clip(max=1)
+    return shares
+
+
+def _weights(maturing: Maturing, least: Array, likely: Array, most: Array) -> tuple[Array, Array, Array]:
+    """How much each outcome of a cohort counts for, in each reading."""
+    implied = maturing.implied[:, :, None]
     # Cohorts that no job has reached would look flawless, and water down a drop.
     reached = np.where(maturing.unreached, least, most)
     reached[TP] = most[TP]
-    usual_hits, more_hits = _usual_hits(maturing)
-    scaled = _scaled(seen, likely.clip(least, most))
-    scaled, readings = _with_implied(scaled, scaled, predicted, implied), {}
-    for rate, wrong in RATES.items():
-        # Hits that may be held up are taken to be as many as usual, so that a fall must show in the mistakes.
-        supposed = more_hits if wrong == FN else usual_hits
-        to_come = np.minimum(supposed * (1 - least[TP]), maturing.unlabelled[TP])
-        high[TP] = np.minimum(seen[TP] + to_come, np.maximum(supposed, low[TP]))
-        lows, highs = (
-            _with_implied(own, other, predicted, implied) for own, other in ((low, high), (high, low))
-        )
-        # An implied outcome is known as well as the one that it is the rest of.
-        known_at_most = np.where(
-            implied, [reached[FP], _mean(least[TP], predicted, implied), least[TP], most[FP]], reached
-        )
-        known_at_least = np.where(implied, known_at_most, least)
-        known_at_least[TP] = np.where(implied[TP], least[FP], least[TP])
-        kind = highs[TP], lows[wrong], np.minimum(known_at_most[TP], known_at_most[wrong])
-        harsh = lows[TP], highs[wrong], np.minimum(known_at_least[TP], known_at_least[wrong])
-        weights = np.minimum(kind[2], np.where(implied, 1, likely.clip(least, most))[[TP, wrong]].min(axis=0))
-        readings[rate] = _stacked(kind, harsh, (scaled[TP], scaled[wrong], weights)) * maturing.sound
-        # What takes the default has no labels to be weighed against, so the other side's curve must be known.
-        alone = maturing.implied[[TP, wrong]].any(axis=0) & (wrong == FP)
-        readings[rate][alone & (maturing.tails[[TP, FP]].max(axis=0) > FLAT)] = 0
-    effects = _design_effects(_with_implied(seen, seen, predicted, implied), maturing.line, implied)
-    return {rate: one / effects[rate] for rate, one in readings.items()}
+    # An implied outcome is known as well as the one that it is the rest of.
+    of_rest = np.array([reached[FP], _mean(least[TP], maturing.predicted, implied), least[TP], most[FP]])
+    kind = np.where(implied, of_rest, reached)
+    of_rest[TP] = least[FP]
+    return kind, np.where(implied, of_rest, least), np.where(implied, kind, np.minimum(kind, likely))
 
 
 def reliefs(maturing: Maturing, wrong: int) -> Array:
-    """For each class, how much less evidence will do. Slow labels give chance fewer tries in a year."""
+    """
+    For each class, how much less evidence will do. Slow labels give chance fewer tries in a year.
+
+    Curves from few labels give it more, so those earn less.
+    """
     delays_ms = maturing.curves.quantiles_ms(0.25).reshape(maturing.implied.shape) * ~maturing.implied
-    return np.asarray((RELIEF * np.log1p(delays_ms[[TP, wrong]].max(axis=0) / HOUR_MS)).clip(max=MOST_RELIEF))
+    labels = np.where(maturing.implied, np.inf, maturing.labelled.sum(axis=2) / maturing.units)
+    relief = (RELIEF * np.log1p(delays_ms[[TP, wrong]].max(axis=0) / HOUR_MS)).clip(max=MOST_RELIEF)
+    return np.asarray(relief * (labels[[TP, wrong]].min(axis=0) / LABELS_FOR_RELIEF).clip(max=1))
 
 
 def _scaled(seen: Array, shares: Array) -> Array:
@@ -97,9 +124,11 @@ def _with_implied(own: Array, other: Array, predicted: Array, implied: Array) ->
     return np.where(implied, rest, own)
 
 
-def _usual_hits(maturing: Maturing) -> tuple[Array, Array]:
+def _supposed_hits(maturing: Maturing) -> tuple[Array, Array]:
     """
-    By class and cohort: its hits at the usual precision; and the same, if any more predictions are all hits.
+    For each of RATES, by class and cohort: the hits at the usual precision.
+
+    For recall, any predictions of the class beyond the usual ones may all be hits.
     """
     predicted, traffic = maturing.predicted, maturing.predicted.sum(axis=0)
     complete = (maturing.least[TP] >= NEARLY_COMPLETE) & (predicted > 0) & maturing.sound
@@ -111,7 +140,7 @@ def _usual_hits(maturing: Maturing) -> tuple[Array, Array]:
     usual = np.maximum(precision, lately[:, None]).clip(max=1) * predicted
     as_ever = traffic * predicted.sum(axis=1, keepdims=True) / max(traffic.sum(), 1e-9)
     more = np.maximum(usual, predicted - (1 - precision) * as_ever)
-    return usual, np.minimum(more, MOST_RISE * precision * as_ever)
+    return np.minimum(more, MOST_RISE * precision * as_ever), usual
 
 
 def _stacked(*readings: tuple[Array, Array, Array]) -> Array:

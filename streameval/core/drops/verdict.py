@@ -41,7 +41,7 @@ class Verdict:
         fall = self._cohort_at(own.drop.began_ms)
         if self._rise > fall:
             return own._replace(stage=Stage.RECOVERED, seen_ms=int(self._line.starts_ms[self._rise]))
-        if self._evidence(fall, np.arange(len(self._line.own)) >= fall) > self._enough_to_hold:
+        if self._evidence(fall, np.arange(len(self._line.own)) >= fall, 0.0) > self._enough_to_hold:
             return self._standing(fall, own, provisional)
         # A loss or a backlog that hides its cohorts does not end it.
         hidden = fall and self._readings[KIND, TRIALS, fall:].sum() < own.trials / 2
@@ -59,9 +59,9 @@ class Verdict:
             return self._standing(fall, None, provisional)
         since = line.starts_ms >= known.seen_ms
         if known.stage is Stage.RECOVERED:
-            again = self._evidence(fall, since) > self._needed
+            again = self._evidence(fall, since, self._swing) > self._needed
             return self._standing(fall, None, provisional) if again else None
-        if known.confined and self._evidence(fall, since | line.own) <= HOLD * self._needed:
+        if known.confined and self._evidence(fall, since | line.own, self._swing) <= HOLD * self._needed:
             return None
         return self._standing(fall, known, provisional)
 
@@ -97,10 +97,10 @@ class Verdict:
         """The first that ends at or after it."""
         return int(np.append(self._line.ends_ms >= time_ms, True).argmax())
 
-    def _evidence(self, fall: int, cohorts: Array) -> float:
+    def _evidence(self, fall: int, cohorts: Array, swing: float) -> float:
         counts = self._readings[KIND]
         before, since = counts[:, :fall].sum(axis=1), counts[:, cohorts].sum(axis=1)
-        return evidence_of_fall(before, since, self._swing)
+        return evidence_of_fall(before, since, swing)
 
     def _deepened(self, known: KnownDrop) -> tuple[int, int]:
         """A drop may last for months as a ticket. If the rate falls again meanwhile, it is flagged anew."""

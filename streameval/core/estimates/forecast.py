@@ -14,14 +14,17 @@ from streameval.config.durations import HOUR_MS
 from streameval.core.cohorts.cells import DETAILS, PREDICTED, Measure
 from streameval.core.cohorts.maturing import Maturing
 from streameval.core.cohorts.spread import ROOM, learn_spread
-from streameval.core.estimates.groups import RIGHT, SIDES, Groups
+from streameval.core.estimates.groups import RIGHT, SIDES, WRONG, Groups
 from streameval.core.estimates.levels import Level, follow, luck_of_the_day, swing_variance
+from streameval.core.losses.bursts import EVIDENCE
 from streameval.kernels.arrays import Array
 
 INHERITED_LABELS = 1000  # of the rarer side: the most that earlier versions count for in the rates
 MATURE = 0.9  # a cohort with this share of each side tells how many labels never come
 PRIOR_PREDICTIONS = 20  # of its class, that a kind's share of those starts from
 BURST_MS = 6.0 * HOUR_MS  # what only longer blocks of cohorts show is a swing
+MANY = 5  # true negatives for each miss
+FEWER_LABELS = 0.85  # a group whose share of labels is under this may have lately fallen to it
 NEIGHBOURS = 3  # on each side
 LOOSE, TIGHT = 0.7, 0.95  # ratios of the least share of labels to the most
 
@@ -56,6 +59,7 @@ class Forecast:
         places = np.ravel_multi_index((outcomes, rows, bands.cohorts), shape)
         counts = np.bincount(places, bands.amounts, np.prod(shape)).reshape(shape).clip(0)
         self._classes, self._predicted = kinds // DETAILS, counts[PREDICTED]
+        self._units = self.maturing.units[SIDES][:, self._classes, None]
         self._members = self._groups.members[:, self._classes]
         # A label that only repeats the default tells nothing of how many others will come.
         self._awaited = ~self.maturing.implied[SIDES][:, self._classes, None]
@@ -75,7 +79,7 @@ class Forecast:
         )
         weights[~own] *= min(1, INHERITED_LABELS / max(1, inherited[inherited > 0].min(initial=np.inf))) or 1
         seen, exposed = (one @ weights for one in (self._labelled, self._predicted * self._shares))
-        units = self.maturing.units[SIDES][:, self._classes]
+        units = self._units[:, :, 0]
         usual = np.array([*map(self._by_class, seen)]) + units / 2
         usual /= np.array([*map(self._by_class, exposed)]) + units
         # A kind starts from its class, by half a label's worth shared among the class's kinds.
@@ -85,7 +89,7 @@ class Forecast:
     def _follow_levels(self) -> Array:
         """By side, group and cohort."""
         line, weights = self.maturing.line, self._tightness * self.maturing.sound
-        weights = weights / self.maturing.units[SIDES][:, self._classes, None]
+        weights = weights / self._units
         exposed = self._predicted * self._shares * weights
         seen, due, trials = (
             self._members @ one
@@ -103,9 +107,16 @@ class Forecast:
                 seen[place], due[place], self._widths_ms, deploy, factor, swing / rate
             )
             mean = self._levels[place].mean
+            if place == (RIGHT, len(self._groups) - 1) and self._has_many_negatives(seen):
+                # They hardly depend on the model, so they show what share of the rest is being labelled.
+                due[WRONG, -1] *= mean
+                levels[WRONG, -1] = mean
             luck, self._unknown[place] = luck_of_the_day(seen[place], due[place] * mean, line, swing / rate)
-            levels[place] = mean * luck
+            levels[place] *= mean * luck
         return levels
+
+    def _has_many_negatives(self, seen: Array) -> bool:
+        return len(self._groups) > 1 and bool(seen[RIGHT, -1].sum() >= MANY * seen[WRONG, -1].sum())
 
     def _chances_of_labels(self, rates: Array) -> Array:
         """By side, kind and cohort: for a prediction that has none yet."""
@@ -119,6 +130,9 @@ class Forecast:
             usual = self._by_class(never).clip(0) / np.maximum(self._by_class(predicted), 1e-9)
             start = PRIOR_PREDICTIONS * self.maturing.units[PREDICTED, self._classes]
             never = ((never + start * usual) / (predicted + start)).clip(usual / 2)[:, None]
+            labels, predicted = (self._members @ (one * self._predicted) for one in (rates.sum(axis=0), 1))
+            coverage = (labels / np.maximum(predicted, 1e-9))[self._members.argmax(axis=0)]
+            never = np.maximum(never, (1 - coverage) * (coverage < FEWER_LABELS))
         else:
             never = (1 - rates.sum(axis=0)).clip(1e-3)
         chances: Array = coming / np.maximum(coming.sum(axis=0) + never, 1e-300)
@@ -127,44 +141,54 @@ class Forecast:
 
     def totals(self, since_ms: int) -> Totals:
         """Of the version's own predictions from that time on."""
-        line, units = self.maturing.line, self.maturing.units[SIDES][:, self._classes, None]
+        maturing, line = self.maturing, self.maturing.line
         inside = ((line.ends_ms + 1 - since_ms) / self._widths_ms).clip(0, 1) * line.own
-        coming = self._unlabelled * self._chances * inside
-        labelled, to_come = (self._members @ one for one in (self._labelled, coming))
-        size = len(self._groups)
-        covariance = np.zeros((2, size, 2, size))
-        # By side, side, group and cohort: how the labels to come vary by chance, and so with each side's
-        # level.
-        slopes = np.eye(2)[:, :, None, None] * coming - coming[:, None] * self._chances
-        by_chance, slopes = (
-            self._members @ one for one in (slopes * np.sqrt(units * units[:, None]), slopes)
+        predicted, labelled, to_come, by_default = (
+            self._members @ one
+            for one in (
+                self._predicted,
+                self._labelled,
+                self._unlabelled * self._chances,
+                self._predicted * ~self._awaited[RIGHT],
+            )
         )
+        # Until a whole wait has been seen, a few labels may be slower than any so far.
+        sizes = maturing.predicted.sum(axis=1)
+        tails = self._groups.summed(maturing.tails[SIDES] * sizes) / np.maximum(
+            self._groups.summed(sizes), 1e-9
+        )
+        covariance = np.diag((tails * ((labelled + to_come) @ inside)).ravel() ** 2) / 4
+        covariance += _edge_covariance(labelled + to_come, predicted, inside, self._units.mean())
+        # Labels that have stopped as never before may be held up, or may not be coming at all.
+        overdue = (maturing.least_if_flowing - maturing.least)[SIDES][:, self._classes] * maturing.unreached[
+            SIDES
+        ][:, self._classes]
+        overdue = self._members @ (self._unlabelled * self._chances * overdue) @ inside
+        covariance += np.diag((overdue * (overdue >= EVIDENCE * self._units.mean())).ravel() ** 2) / 4
+        covariance += self._covariance_to_come(inside).reshape(covariance.shape)
+        return Totals(
+            labelled @ inside, to_come @ inside, predicted @ inside, by_default @ inside, covariance
+        )
+
+    def _covariance_to_come(self, inside: Array) -> Array:
+        """By side, group, side and group. `inside` has the share of each cohort that counts."""
+        coming, units = self._unlabelled * self._chances * inside, self._units
+        # By side, side, kind and cohort: how those labels vary by chance, and so with each side's level.
+        slopes = np.eye(2)[:, :, None, None] * coming - coming[:, None] * self._chances
+        by_chance = (self._members @ (slopes * np.sqrt(units * units[:, None]))).sum(axis=3)
+        factors = self._spreads[0].max(axis=0).clip(1)
+        covariance: Array = np.einsum("stg,g,gh->sgth", by_chance, factors, np.eye(len(self._groups)))
         # Where labels may be held up, their number so far says little, and the usual number stands in.
         unsure = self._members @ np.minimum(self._labelled * (1 - self._tightness), self._unanswered) * inside
-        for group in range(size):
-            factor = max(1, self._spreads[0, :, group].max())
-            covariance[:, group, :, group] = factor * by_chance[:, :, group].sum(axis=2)
+        slopes = self._members @ slopes
         for (side, group), level in self._levels.items():
             weights, (factor, swing) = slopes[side, side, group], self._spreads[:, side, group]
-            if weights.sum() > 0:
-                exposed = weights * np.sqrt(self._unknown[side, group]) + unsure[side, group]
-                swings = swing**2 * swing_variance(exposed, self._widths_ms)
-                swings += factor * unsure[side, group].sum() * units[side].mean()
-                relative = level.relative_variance(weights)
-                slope = slopes[:, side, group].sum(axis=1)
-                covariance[:, group, :, group] += relative * np.outer(slope, slope)
-                covariance[side, group, side, group] += swings
-        predicted = self._members @ self._predicted
-        final = labelled + self._members @ (self._unlabelled * self._chances)
-        covariance = covariance.reshape(2 * size, -1) + _edge_covariance(
-            final, predicted, inside, units.mean()
-        )
-        by_default = self._members @ (self._predicted * ~self._awaited[RIGHT]) @ inside
-        # Until a whole wait has been seen, a few labels may be slower than any so far.
-        tails = self._groups.members @ (self.maturing.tails[SIDES] * self.maturing.predicted.sum(axis=1)).T
-        tails = tails.T / np.maximum(self._groups.members @ self.maturing.predicted.sum(axis=1), 1e-9)
-        covariance += np.diag((tails * (final @ inside)).ravel() ** 2) / 4
-        return Totals(labelled @ inside, to_come.sum(axis=2), predicted @ inside, by_default, covariance)
+            slope, held_up = slopes[:, side, group].sum(axis=1), unsure[side, group]
+            covariance[:, group, :, group] += level.relative_variance(weights) * np.outer(slope, slope)
+            swinging = weights * np.sqrt(self._unknown[side, group]) + held_up
+            covariance[side, group, side, group] += swing**2 * swing_variance(swinging, self._widths_ms)
+            covariance[side, group, side, group] += factor * held_up.sum() * units[side].mean()
+        return covariance
 
 
 def _shares_now(maturing: Maturing) -> tuple[Array, Array]:
@@ -174,7 +198,7 @@ def _shares_now(maturing: Maturing) -> tuple[Array, Array]:
     Between its bounds, the share is set so that a cohort and its neighbours have their usual number of
     labels.
     """
-    least, most = maturing.least_if_flowing[SIDES], maturing.most[SIDES]
+    least, most = maturing.least[SIDES], maturing.most[SIDES]
     likely, due = (
         maturing.likely[SIDES].clip(least, most),
         maturing.usual[SIDES][:, :, None] * maturing.predicted,

@@ -56,7 +56,13 @@ class Outlook:
             # Each label that is awaited overturns the default.
             right = (totals.right_by_default + final[RIGHT] - final[WRONG]).clip(0, totals.predicted)
             final = np.array([right, totals.predicted - right])
-        return self._groups.figures(final, self.selection.weights if self.selection.fair else None)
+        weights, fair = self.selection
+        if not fair or (weights == 1).all():
+            return self._groups.figures(final)
+        # The share that is sampled may have changed, so it is the window's own.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            own = totals.predicted / (totals.labelled + totals.to_come).sum(axis=0)
+        return self._groups.figures(final, np.where(np.isfinite(weights) & np.isfinite(own), own, weights))
 
 
 def _steps(totals: Totals) -> list[tuple[Array, Array]]:
