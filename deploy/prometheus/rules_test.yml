@@ -1853,3 +1853,15 @@ tests:
               summary: The monitor fraud cannot see drops
               description: 'Drops for model m in version 2 have gone unjudged for at least 15 minutes, now on 1 instance(s). Cause: rejected_events.'
               runbook: docs/alerts.md#streamevalblind
+
+  - name: a replaced version has no minimum to judge
+    interval: 1m
+    input_series:
+      - {series: 'streameval_ready{instance="a", monitor="fraud"}', values: 1x70}
+      - {series: 'streameval_alert_min_recall{instance="a", monitor="fraud", window="1h"}', values: 0.8x70}
+      - {series: 'streameval_window_pairs{instance="a", monitor="fraud", window="1h", version="0"}', values: 100x70}
+      - {series: 'streameval_window_predictions{instance="a", monitor="fraud", window="1h", version="0"}', values: 0x70}
+      - {series: 'streameval_window_withheld{instance="a", monitor="fraud", window="1h", version="0"}', values: 0x70}
+      - {series: 'streameval_figure_withheld{instance="a", monitor="fraud", window="1h", version="0", figure="recall", cause="label_delay"}', values: 1x70}
+    alert_rule_test:
+      - {alertname: StreamevalMinimumUnjudged, eval_time: 65m, exp_alerts: []}

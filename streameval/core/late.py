@@ -18,6 +18,7 @@ from streameval.core.losses.causes import RATIOS, SCORES, Withheld
 from streameval.core.snapshot import Snapshot
 
 MAX_BIAS = 0.03
+MIN_HELD = 0.5  # a version's predictions in the cohorts, for each of its pairs in a window
 RELEASE = 0.8  # a figure stays biased until it is down to this share of that
 
 
@@ -39,7 +40,8 @@ class LateLabels:
         if not cohorts.labelling or code not in cohorts or length_ms is None:
             return Lateness({}, [], ())
         recent = bool(length_ms) and cohorts.spans[code][1] >= snapshot.now_ms - length_ms
-        estimates = self._outlook(code).estimates(length_ms) if recent else {}
+        estimable = recent and self._holds_most_of(code, measured)
+        estimates = self._outlook(code).estimates(length_ms) if estimable else {}
         if cohorts.labelling.defaults or not measured.total:
             return Lateness(estimates, [], ())
         outlook, place = self._outlook(code), (*snapshot.models[code], window)
@@ -89,6 +91,11 @@ class LateLabels:
             (snapshot.classes[maturing.line.classes[row]], OUTCOME_NAMES[outcome]): shares.item(outcome, row)
             for outcome, row in wanted
         }
+
+    def _holds_most_of(self, code: int, measured: Confusion) -> bool:
+        """Cohorts rebuilt from checkpoint format 1 may have only the last few of a version's predictions."""
+        maturing = self._snapshot.cohorts.maturing(code)
+        return bool(maturing.predicted.sum(axis=0) @ maturing.line.own >= MIN_HELD * measured.total)
 
     def _outlook(self, code: int) -> Outlook:
         if code not in self._outlooks:

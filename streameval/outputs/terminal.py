@@ -49,7 +49,7 @@ def recall_table(results: Iterable[Result]) -> Table:
     return table
 
 
-def quality_table(results: Iterable[Result]) -> Table:
+def quality_table(results: Iterable[Result], marked: bool = False) -> Table:
     table = Table("model", "version", "window", box=box.SIMPLE_HEAD)
     for title in ("pairs", *HEADLINE.values()):
         table.add_column(title, justify="right")
@@ -57,6 +57,6 @@ def quality_table(results: Iterable[Result]) -> Table:
         table.add_row(
             *map(literal, (result.model, result.version, result.window)),
             f"{result.figures['window_pairs']:,.0f}",
-            *(figure(result.figures[name]) for name in HEADLINE),
+            *(measurement(result, name) if marked else figure(result.figures[name]) for name in HEADLINE),
         )
     return table

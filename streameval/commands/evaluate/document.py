@@ -50,6 +50,7 @@ def _result(result: Result, task: Task) -> Json:
     withheld: Json = {
         "withheld": result.withheld or result.scores_withheld,
         "figure_withheld": [one._asdict() for one in result.causes],
+        "figure_provisional": list(result.provisional),
     }
     return _plain(figures) | _classes(result) | detail | withheld
 
@@ -81,6 +82,7 @@ def _alert(alert: "Alert") -> Json:
         "class": alert.class_name,
         "before": alert.drop.before,
         "since": alert.drop.since,
+        "provisional": alert.drop.provisional,
         "start_timestamp_seconds": alert.drop.began_ms / 1000,
         "fired_timestamp_seconds": alert.fired_ms / 1000,
         "cleared_timestamp_seconds": alert.cleared_ms and alert.cleared_ms / 1000,

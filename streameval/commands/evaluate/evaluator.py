@@ -99,6 +99,8 @@ class Evaluator:
         monitor, counts = self._monitor, self._counts
         waiting = self._end_waits()
         final = monitor.snapshot(counts.now_ms, whole={WHOLE_FILE: counts.take_whole()})
+        if not isinstance(counts.timeline, JoinTimeline):  # delays are unknown, so nothing can allow for them
+            final = replace(final, cohorts=replace(final.cohorts, labelling=None))
         whole = list(results(replace(final, windows={WHOLE_FILE: final.windows[WHOLE_FILE]})))
         timeline, held = counts.timeline, final.windows[WHOLE_FILE].keys
         cells = int(np.sum(keys.of_kinds(held, Kind.CONFUSION) & (keys.slice_of(held) == 0)))

@@ -28,10 +28,18 @@ def report(evaluation: "Evaluation") -> Iterator[RenderableType]:
     yield from _assumed(evaluation)
     for result in evaluation.whole:
         yield from _whole(result, evaluation.task)
+        own = (
+            one for one in evaluation.windows if (one.model, one.version) == (result.model, result.version)
+        )
+        if any(one.lateness.withheld or one.provisional for one in own):
+            yield Text(
+                "These are of the labels so far. Those still to come may change them: see the windows."
+            )
     if evaluation.windows:
         moment = "the last row" if evaluation.end_ms is None else f"{_moment(evaluation.end_ms)} UTC"
         yield _heading(f"Windows as of {moment}")
-        yield quality_table(evaluation.windows)
+        yield quality_table(evaluation.windows, marked=True)
+        yield from _caveats(evaluation.windows)
     yield from _estimates([*evaluation.whole, *evaluation.windows])
     if evaluation.replay:
         yield from _drops(evaluation.replay)
@@ -59,6 +67,13 @@ def _assumed(evaluation: "Evaluation") -> Iterator[RenderableType]:
             f"Still waiting at the end, and so not among the pairs: {waiting.predictions:,} made after "
             f"{_moment(waiting.after_ms)} UTC.\nIf no more labels will come, add --labels-complete."
         )
+
+
+def _caveats(results: list[Result]) -> Iterator[RenderableType]:
+    for message in dict.fromkeys(cause.message for one in results for cause in one.causes):
+        yield literal(f"Withheld: {message}.")
+    if any(name in HEADLINE for one in results for name in one.provisional):
+        yield Text("? marks a provisional figure: labels still to come may bias it.")
 
 
 def _estimates(results: list[Result]) -> Iterator[RenderableType]:
@@ -139,7 +154,10 @@ def _drops(replay: "Replay") -> Iterator[RenderableType]:
     if len(replay.alerts) > MAX_ALERTS:
         yield Text(f"  and {len(replay.alerts) - MAX_ALERTS:,} more, which --json lists")
     labels = (
-        "Each label came at its own time." if replay.late_labels else "Labels are taken to have come at once."
+        "Each label came at its own time."
+        if replay.late_labels
+        else "Labels are taken to have come at once. If they did not, name both times: delay can look "
+        "like a drop."
     )
     yield Text(
         f"Checked at {replay.checks:,} moments, each against the {describe_duration(replay.history_ms)} "

@@ -10,6 +10,7 @@ from streameval.core.sums import keys
 from streameval.kernels.arrays import Array
 
 OUTCOMES = PREDICTED + 1
+NEIGHBOURS = 3  # on each side
 
 
 class Rows(NamedTuple):
@@ -65,6 +66,12 @@ class Line:
     @property
     def widths_ms(self) -> Array:
         return np.asarray(self.ends_ms - self.starts_ms + 1.0)
+
+    @property
+    def neighbours(self) -> Array:
+        """By cohort and cohort: whether they are close enough to smooth each other's counts."""
+        places = np.arange(len(self.starts_ms))
+        return np.asarray(np.abs(places - places[:, None]) <= NEIGHBOURS, np.float64)
 
     def summed(self, sums: Sparse) -> Array:
         """By outcome, class and cohort."""

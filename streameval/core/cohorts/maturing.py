@@ -35,9 +35,10 @@ OLD_ENOUGH = 0.15  # the share of the predictions that must have lived through a
 WAITED = 0.02  # the same for the whole wait, beyond which nothing can be missing
 MEMORY_MS = 30 * DAY_MS  # a cohort of this age has a quarter of a new one's say in the curves
 NEARLY_ALL = 0.998
-FLAT = 0.04  # a curve has flattened when its tail is no more than this
+FLAT = 0.05  # a curve has flattened when its tail is no more than this
 MOSTLY, PACE_PRIOR = 0.8, 2  # a share of the predictions; labels
 BACKDATED = 0.1  # labels whose own times give under this share of their delay
+SOONER = 1.15  # times the usual labels
 OVERDUE = 4  # labels
 SLOWEST_DECAY = 0.8
 PAUSES = 4  # times its longest pause that a curve must reach
@@ -155,20 +156,27 @@ class Maturing:
         return implied
 
     @cached_property
-    def pace(self) -> Array:
-        """The labels of any outcome that `exposed` has had, over the number that is usual by now."""
-        sides, unit = [TP, FP], PACE_PRIOR * self.units[PREDICTED].mean()
+    def _labels_and_due(self) -> Array:
+        """The labels of any outcome that `exposed` has had, and the number that is usual by now."""
+        sides = [TP, FP]
         due = (self.usual[sides, :, None] * self.likely[sides]).sum(axis=0) * self.predicted
-        return np.asarray((_by_outcome(self.labelled[sides].sum(axis=0)) + unit) / (_by_outcome(due) + unit))
+        both = [_by_outcome(self.labelled[sides].sum(axis=0)), _by_outcome(due)]
+        return np.asarray(np.array(both) / self.units[PREDICTED].mean())
+
+    @cached_property
+    def pace(self) -> Array:
+        labels, due = self._labels_and_due + PACE_PRIOR
+        return np.asarray(labels / due)
 
     @cached_property
     def most(self) -> Array:
         most = self.shares_at(self.now_ms, self.unevenness_ms, MOST)
         # Where nearly every prediction gets a label, their number shows at once when they come sooner.
         sizes = self.predicted.sum(axis=1)
-        labels = _by_outcome((self.usual[TP] + self.usual[FP]) * sizes)
-        hastened = (most * self.pace.clip(1)).clip(max=1)
-        most = np.where((labels >= MOSTLY * _by_outcome(sizes))[:, :, None], hastened, most)
+        mostly = _by_outcome((self.usual[TP] + self.usual[FP]) * sizes) >= MOSTLY * _by_outcome(sizes)
+        labels, due = self._labels_and_due @ self.line.neighbours
+        sooner = mostly[:, :, None] & (labels > SOONER * due + 3 * np.sqrt(due))
+        most = np.where(sooner, (most * self.pace.clip(1)).clip(max=1), most)
         return self._of_any_outcome(most, np.max, 0)
 
     @cached_property
@@ -225,16 +233,21 @@ class Maturing:
         """
         By outcome and class: how many labels are slower than the curve reaches, for each one that is not.
 
-        Each further half-octave is taken to add less, as the last one did than the one before.
+        Each further stretch of the curve is taken to add less, as the last one did than the one before.
         """
         shares = self.curves.shares.reshape(*self.implied.shape, -1)
         if self.whole_wait_seen or shares.shape[2] <= BINS_AN_OCTAVE + 1:
             return np.full(self.implied.shape, 0.0 if self.whole_wait_seen else 1.0)
-        last, half, whole = (shares[:, :, -1 - bins] for bins in (0, BINS_AN_OCTAVE // 2, BINS_AN_OCTAVE))
-        decay = ((last - half) / np.maximum(half - whole, 1e-9)).clip(max=SLOWEST_DECAY)
+        tails = np.ones(self.implied.shape)
+        for step in (BINS_AN_OCTAVE // 2, BINS_AN_OCTAVE):  # the shorter is sooner, and the longer surer
+            last, middle, first = (
+                shares[:, :, max(0, shares.shape[2] - 1 - bins)] for bins in (0, step, 2 * step)
+            )
+            decay = ((last - middle) / np.maximum(middle - first, 1e-9)).clip(max=SLOWEST_DECAY)
+            tails = np.minimum(tails, (last - middle) * decay / (1 - decay))
         # A pause, such as the first weekend, flattens any curve.
-        paused = PAUSES * self.unevenness_ms.reshape(decay.shape) > self.curves.edges_ms[-1]
-        return np.asarray(np.where(paused, 1, (last - half) * decay / (1 - decay)) * ~self.implied)
+        paused = PAUSES * self.unevenness_ms.reshape(tails.shape) > self.curves.edges_ms[-1]
+        return np.asarray(np.where(paused, 1, tails) * ~self.implied)
 
     def settled(self, classes: Array) -> bool:
         """Whether the slowest labels of these classes, taken together, have been seen."""

@@ -25,7 +25,6 @@ PRIOR_PREDICTIONS = 20  # of its class, that a kind's share of those starts from
 BURST_MS = 6.0 * HOUR_MS  # what only longer blocks of cohorts show is a swing
 MANY = 5  # true negatives for each miss
 FEWER_LABELS = 0.85  # a group whose share of labels is under this may have lately fallen to it
-NEIGHBOURS = 3  # on each side
 LOOSE, TIGHT = 0.7, 0.95  # ratios of the least share of labels to the most
 
 
@@ -205,8 +204,7 @@ def _shares_now(maturing: Maturing) -> tuple[Array, Array]:
     )
     tightness = (np.divide(least, most, out=np.ones(most.shape), where=most > 0) - LOOSE) / (TIGHT - LOOSE)
     tightness, labelled = tightness.clip(0, 1), maturing.labelled[SIDES]
-    skipped, places = maturing.unreached[SIDES], np.arange(due.shape[2])
-    near = np.abs(places - places[:, None]) <= NEIGHBOURS
+    skipped, near = maturing.unreached[SIDES], maturing.line.neighbours
     unit = maturing.units[SIDES][:, :, None]
     found = (labelled @ near + unit * likely) / ((due * ~skipped) @ near + unit)
     found = np.where(skipped, least, found.clip(least, most))

@@ -569,6 +569,7 @@ groups:
           runbook: docs/alerts.md#streamevalprecisionunderminimum
 
       # Late or selective labels never set streameval_drops_unjudged, so StreamevalBlind would not tell of this.
+      # A replaced version's slowest labels go on coming, with no predictions in the window to estimate.
       - alert: StreamevalMinimumUnjudged
         expr: |
           0 * (
@@ -588,6 +589,9 @@ groups:
             replica:streameval_chosen:info and on (namespace, job, instance, monitor) streameval_ready == 0
           )
           unless on (namespace, monitor, model, version) streameval_alert_ignored
+          unless on (namespace, monitor, model, version, window) (
+            max by (namespace, monitor, model, version, window) (streameval_window_predictions) == 0
+          )
         for: 1h
         keep_firing_for: 2m
         labels:
