@@ -34,13 +34,14 @@ from streameval.kernels.arrays import Array
 OLD_ENOUGH = 0.15  # the share of the predictions that must have lived through a bin of delay for it to count
 WAITED = 0.02  # the same for the whole wait, beyond which nothing can be missing
 MEMORY_MS = 30 * DAY_MS  # a cohort of this age has a quarter of a new one's say in the curves
-NEARLY_ALL = 0.998
+NEARLY_ALL = 0.998  # no pause can have held labels up for longer than this share of them takes
 FLAT = 0.05  # a curve has flattened when its tail is no more than this
-MOSTLY, PACE_PRIOR = 0.8, 2  # a share of the predictions; labels
+MOSTLY = 0.8  # the share of predictions that must get a label for its pace to tell
+PACE_PRIOR = 2  # labels, at the usual pace
 BACKDATED = 0.1  # labels whose own times give under this share of their delay
 SOONER = 1.15  # times the usual labels
-OVERDUE = 4  # labels
-SLOWEST_DECAY = 0.8
+OVERDUE = 4  # labels that must be missing for an outcome to count as held up
+SLOWEST_DECAY = 0.8  # of a tail, from one stretch to the next
 PAUSES = 4  # times its longest pause that a curve must reach
 
 
