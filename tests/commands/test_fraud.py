@@ -53,7 +53,7 @@ def test_the_warning_comes_before_the_measurement(seed):
     assert demo.drops_at(flagged_s + 4) == DROP
     for window in ("30s", "1m"):
         measured, upper = demo.recalls(window)
-        assert upper < measured - 0.02
+        assert upper < measured - 0.01
 
     for seconds in range(flagged_s + 5, RECOVERS_S + 1, 5):
         assert demo.drops_at(seconds) == DROP

@@ -20,7 +20,10 @@ def test_the_simulation_flags_what_a_monitor_flags():
         driver.now_ms = 1000 * (stream.start_s + second) + 500
         driver.feed(*[pair(1, int(one < hits)) for one in range(positives)])
         flags.append(driver.scrape().value("recall_dropped"))
-    assert flags == stream.flags().tolist()
+    # The monitor also remembers a recovery, so they are alike until the first.
+    cleared = flags.index(0, flags.index(1)) + 1
+    assert flags[:cleared] == stream.flags().tolist()[:cleared]
+    assert not any(flags[cleared:])
     assert (max(flags), flags[-1]) == (1, 0)
 
 

@@ -484,4 +484,6 @@ def test_rejected_predictions_that_name_no_version_are_those_of_the_only_one(ver
     driver.advance(7200).feed(*(label(id, 1) for id in range(400)))
     assert causes(driver) == ["rejected_events"]
     driver.feed(*(prediction(id, 1, **version) for id in rejected))
-    assert driver.result().figures["recall"] == 0.75
+    # The hits were labelled at once and the misses two hours late, so only delay may be held against them.
+    assert set(causes(driver)) <= {"label_delay"}
+    assert driver.counts() == (300, 0, 100, 0)

@@ -50,7 +50,7 @@ function estimated(name, monitor, detail) {
     el("span", { class: "kind" }, "Estimated"),
     el("em", {}, value == null ? percent(value) : `≈${percent(value)}`),
     value == null
-      ? el("small", {}, whyNoEstimate(name, monitor, detail))
+      ? el("small", {}, whyNoEstimate(name, detail))
       : el("small", { title: "95% interval" }, interval(detail.figures, key)));
 }
 
@@ -62,9 +62,9 @@ function whyUndefined(name, detail) {
   return { precision: "nothing was flagged", accuracy: "every weight is 0" }[name] ?? "no positive labels";
 }
 
-function whyNoEstimate(name, monitor, { withheld, estimates_waiting, figures }) {
+function whyNoEstimate(name, { withheld, positive, estimates_waiting, figures }) {
   if (withheld) return "withheld";
-  if (monitor.task === "multiclass" && name !== "accuracy") return "only for accuracy";
+  if (positive == null && name !== "accuracy") return "only for accuracy";
   if (figures.window_predictions == null) return "only in time windows";
   if (!figures.window_predictions) return "no predictions";
   return estimates_waiting ? "waiting for the slowest labels" : "too little to go by";
