@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
@@ -15,6 +16,8 @@ from streameval.outputs import api
 from streameval.outputs.prometheus import registry
 from streameval.outputs.status import Status
 
+# A rendering that is older may be from before a pause of the process, and claim shards that it has lost.
+SHARED_SECONDS = 3.0
 PAGE = Path(__file__).with_name("page")
 PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 BROWSER_HEADERS = (
@@ -50,11 +53,13 @@ class _SharedRendering:
         self._render = render
         self._lock = threading.Lock()
         self._in_flight: Future[bytes] | None = None
+        self._began_at = 0.0
 
     def get(self) -> bytes:
         with self._lock:
-            joined = self._in_flight
+            joined = self._in_flight if time.monotonic() - self._began_at < SHARED_SECONDS else None
             self._in_flight = rendering = joined or Future()
+            self._began_at = self._began_at if joined else time.monotonic()
         if joined:
             return joined.result()
         try:
@@ -63,7 +68,7 @@ class _SharedRendering:
             finally:
                 # Before anyone is answered, so that their next scrape cannot get this rendering again.
                 with self._lock:
-                    self._in_flight = None
+                    self._in_flight = None if self._in_flight is rendering else self._in_flight
         except BaseException as error:
             rendering.set_exception(error)
             raise

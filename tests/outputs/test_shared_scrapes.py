@@ -62,3 +62,25 @@ def test_an_error_reaches_the_scrapes_that_shared_it_and_no_later_one(monkeypatc
     assert [scrape.exception() for scrape in scrape_at_once(served)] == [error] * SCRAPES
     daemon.error = None
     assert pairs_in(served.get("/metrics")) == 1
+
+
+def test_a_rendering_from_before_a_pause_is_not_shared(monkeypatch):
+    daemon, began, resumed = SlowDaemon(monkeypatch), threading.Event(), threading.Event()
+
+    def statuses():
+        status = daemon.driver.status()
+        if not began.is_set():
+            began.set()
+            assert resumed.wait(TIMEOUT_S)
+        return [status]
+
+    daemon.statuses = statuses
+    served = routes.Routes(daemon)
+    with ThreadPoolExecutor(1) as pool:
+        paused = pool.submit(served.get, "/metrics")
+        assert began.wait(TIMEOUT_S)
+        daemon.driver.feed(pair(1, 1))
+        monkeypatch.setattr(routes, "SHARED_SECONDS", 0)
+        assert pairs_in(served.get("/metrics")) == 2
+        resumed.set()
+    assert pairs_in(paused.result()) == 1

@@ -32,7 +32,9 @@ def selection(maturing: Maturing, groups: Groups, weighted: bool) -> Selection:
     if weighted or maturing.labelling.defaults:
         return even
     predicted = (maturing.exposed[PREDICTED] * maturing.sound).sum(axis=1)
-    labels, predicted = groups.summed(maturing.usual[SIDES] * predicted), groups.summed(predicted)
+    # The curves may not reach the slowest labels that have come.
+    labels = np.maximum(maturing.usual[SIDES] * predicted, maturing.labelled[SIDES] @ maturing.sound)
+    labels, predicted = groups.summed(labels), groups.summed(predicted)
     shares = labels.sum(axis=0) / np.maximum(predicted, 1e-9)
     due = shares.max() * predicted
     sampled = (labels.sum(axis=0) < UNEVEN * due - 3 * np.sqrt(due)) & (due >= EVIDENCE)
