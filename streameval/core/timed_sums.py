@@ -17,7 +17,7 @@ from streameval.core.losses.record import Losses
 from streameval.core.saving import Archive, Json
 from streameval.core.sums import keys
 from streameval.core.sums.kinds import Kind
-from streameval.core.sums.table import SumTable
+from streameval.core.sums.table import MAX_PENDING_SUMS, SumTable
 from streameval.core.sums.tallier import Tallier, add_intake, beside_pairs
 from streameval.core.sums.tally import KEY, Tally
 from streameval.core.windows.history import History, floored
@@ -28,7 +28,6 @@ from streameval.normalise.codes import OTHER
 from streameval.normalise.columns import Columns
 from streameval.normalise.intake import Intake
 
-MAX_PENDING_SUMS = 1 << 17
 INTAKE_MS = 90 * DAY_MS  # how far back a count window's rejections are known
 
 

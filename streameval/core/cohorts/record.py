@@ -18,7 +18,7 @@ from streameval.core.losses.history_filter import Arrivals
 from streameval.core.saving import Archive, Json
 from streameval.core.sums import keys
 from streameval.core.sums.kinds import IN_HISTORY, Kind
-from streameval.core.sums.table import SumTable
+from streameval.core.sums.table import MAX_PENDING_SUMS, SumTable
 from streameval.core.sums.tally import KEY, Tally
 from streameval.core.windows.history import History, floored
 from streameval.kernels.arrays import NEVER, Array
@@ -26,7 +26,6 @@ from streameval.normalise.codes import OTHER
 from streameval.normalise.columns import Columns
 
 MIN_HISTORY_MS, HISTORY_WAITS, MAX_HISTORY_MS = 90 * DAY_MS, 3, 3650 * DAY_MS
-MAX_PENDING_SUMS = 1 << 17
 BANDS = 50
 
 Bands = Callable[[Columns, int], Array | int]  # of each score, given how many there are
@@ -101,14 +100,9 @@ class Cohorts(Accumulator):
     def fold(self, heir: int, ancestors: dict[int, int]) -> None:
         """Give the heir a copy of each ancestor's cohorts up to the time that goes with it."""
         for start_ms, tally in self.history.buckets.items():
-            table = tally.table[np.isin(keys.model_of(tally.keys), list(ancestors))]
-            in_time = np.isin(
-                keys.model_of(table[:, KEY]), [one for one, ms in ancestors.items() if start_ms <= ms]
-            )
-            table = table[in_time]
-            table[:, KEY] = (
-                table[:, KEY] & (1 << keys.MODEL_SHIFT) - 1 | heir << keys.MODEL_SHIFT | cells.FOLDED
-            )
+            in_time = [code for code, until_ms in ancestors.items() if start_ms <= until_ms]
+            table = tally.of_models(*in_time).with_models_as(in_time, heir).table.copy()
+            table[:, KEY] |= cells.FOLDED
             self.history.buckets[start_ms] = Tally.sum([tally, Tally.of(table)])
 
     def keep_models(self, models: Iterable[int]) -> None:

@@ -19,6 +19,7 @@ ENTRY = np.dtype(
     [(name, "i8") for name in ("key", "whole", "fraction", "time", "twin_whole", "twin_fraction")]
 )
 AHEAD = 12  # rows between asking for a cache line and using it
+MAX_PENDING_SUMS = 1 << 17  # past this, an accumulator drains its table unasked
 CACHED_ENTRIES = 4096  # a table with fewer stays in the cache unasked
 
 _NONE = np.zeros(0)
